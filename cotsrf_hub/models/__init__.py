@@ -1,0 +1,93 @@
+"""Every form of model, and the adapter that each one gets."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
+
+from ..errors import InputError
+from ..records import ModelFacts, Reply
+from .base import Backend, Recording
+from .endpoint import Endpoint
+from .function import FunctionBackend
+from .local import LocalBackend, LocalModel
+from .reasoning import split_reasoning
+
+if TYPE_CHECKING:
+    from huggingface_hub import InferenceClient, InferenceEndpoint
+
+__all__ = ["Backend", "Endpoint", "LocalModel", "ModelLike", "Recording", "open_model"]
+
+ModelLike: TypeAlias = Union[
+    str,
+    os.PathLike[str],
+    Endpoint,
+    LocalModel,
+    "InferenceClient",
+    "InferenceEndpoint",
+    Callable[[str], str | None],
+    Iterable[Reply | Mapping[str, Any]],
+]
+
+_TABLE_SUFFIXES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".txt", ".xlsx"}
+
+
+def open_model(model: ModelLike) -> Backend | Recording:
+    """The adapter for `model`. Loads no weights and sends no query."""
+    if isinstance(model, str | os.PathLike):
+        return _open_named(model)
+    if isinstance(model, LocalModel):
+        return LocalBackend(model)
+    if isinstance(model, Endpoint):
+        from .remote import RemoteBackend
+
+        return RemoteBackend(model)
+    if _is_instance(model, "huggingface_hub", "InferenceClient", "InferenceEndpoint"):
+        from .inference import as_endpoint
+
+        return open_model(as_endpoint(model))
+    if _is_instance(model, "torch.nn", "Module"):
+        raise InputError("Give the model's Hub id or folder, or a function from prompt to reply.")
+    if callable(model):
+        return FunctionBackend(model)
+    if isinstance(model, Iterable):
+        return _open_recording(model, "recorded replies")
+    raise InputError(
+        f"A {type(model).__name__} is not a model. Give a Hub id, a folder, a URL, an Endpoint, "
+        "an InferenceClient, a function or recorded replies."
+    )
+
+
+def _open_named(model: str | os.PathLike[str]) -> Backend | Recording:
+    name = os.fspath(model)
+    if "://" in name:
+        return open_model(Endpoint(name))
+    if name.startswith("dataset:"):
+        return _open_recording(name, name.removeprefix("dataset:"))
+    if name.startswith("endpoint:"):
+        from .inference import find_endpoint
+
+        return open_model(find_endpoint(name.removeprefix("endpoint:")))
+    path = Path(name).expanduser()
+    if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a very long name)
+        return _open_recording(path, path.name)
+    if path.suffix.lower() in _TABLE_SUFFIXES and not path.is_dir():
+        raise InputError(f"No such file: {name}")
+    return LocalBackend(LocalModel(model))
+
+
+def _open_recording(source: Any, name: str) -> Recording:
+    from ..tables import read_replies
+
+    replies = [split_reasoning(reply) for reply in read_replies(source)]
+    return Recording(ModelFacts(name, "recorded"), replies)
+
+
+def _is_instance(value: object, module: str, *classes: str) -> bool:
+    """`isinstance` that imports nothing: without the module, there can be no instance."""
+    return module in sys.modules and any(
+        isinstance(value, getattr(sys.modules[module], name)) for name in classes
+    )
