@@ -56,6 +56,7 @@ class Extractor:
 
     config: dict[str, Any]
     tensors: dict[str, np.ndarray]
+    files: dict[str, bytes] = field(default_factory=dict)  # a tokenizer's, by file name
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,14 @@ class References:
         return References(self.source + other.source, benign)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Reserve:
     """What stays with the owner. The extractor never saw it, and it is never uploaded."""
 
     references: References
     seed: int  # of the enrolment: it would rebuild generated questions
     salt: str  # of the published hash
+    secrets: dict[str, str] = field(default_factory=dict)  # such as a watermark's key
 
 
 @dataclass(eq=False, repr=False)
@@ -95,6 +97,8 @@ class Fingerprint:
     folder: Path | None = None  # where the owner's copy was last saved or loaded
     repo_id: str | None = None  # set when it was loaded from the Hub
     revision: str | None = None  # the Hub commit, or else a hash of the public content
+    reserve_hash: str | None = None  # as loaded; `hub.reserve.commitment` covers any copy
+    spent: set[str] = field(default_factory=set)  # read it through `hub.reserve.spent_prompts`
 
     @property
     def references(self) -> References:

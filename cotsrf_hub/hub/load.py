@@ -1,0 +1,40 @@
+"""Get a fingerprint from wherever it is."""
+
+import os
+import re
+from pathlib import Path
+
+from ..errors import FingerprintError, InputError
+from ..fingerprint import Fingerprint
+from .folder import load_folder
+
+REPO_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+
+
+def load_fingerprint(
+    source: Fingerprint | str | os.PathLike[str],
+    *,
+    revision: str | None = None,
+    token: str | bool | None = None,
+) -> Fingerprint:
+    """Load a fingerprint from an existing folder, or else from the Hub. No code in it is run.
+
+    Args:
+        source: A folder or a repo id. A `Fingerprint` is returned as it is.
+        revision: A commit, tag or branch of the repo. The result's `revision` is the commit used.
+        token: A Hub token. By default the saved one; `False` sends none.
+    """
+    if isinstance(source, Fingerprint):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"Expected a fingerprint, folder or repo id, not {type(source).__name__}.")
+    folder = Path(os.path.expanduser(source))  # noqa: PTH111 - Path's raises on an unknown user
+    if folder.is_dir():
+        if revision is not None:
+            raise InputError(f"{source} is a folder, and only a Hub repo has revisions.")
+        return load_folder(folder)
+    if not (isinstance(source, str) and REPO_ID.fullmatch(source)):
+        raise FingerprintError(f"{source} is neither a folder nor a repo id such as org/name.")
+    from .download import download_fingerprint
+
+    return download_fingerprint(source, revision=revision, token=token)
