@@ -1,6 +1,7 @@
 """Reasoning questions: generated from a seed, or loaded from the user's own."""
 
 from .generator import generate_questions
+from .loading import load_questions
 from .prompt import COT_PROMPT, with_cot_prompt
 
-__all__ = ["COT_PROMPT", "generate_questions", "with_cot_prompt"]
+__all__ = ["COT_PROMPT", "generate_questions", "load_questions", "with_cot_prompt"]

@@ -2,12 +2,24 @@
 
 import hmac
 import re
+import secrets
 from collections.abc import Sequence
+from numbers import Integral
 from typing import TypeVar
+
+from ..errors import InputError
 
 T = TypeVar("T")
 
 _ALTERNATIVES = re.compile(r"\[([^][]*)]")
+
+
+def settle_seed(seed: int | None) -> int:
+    if seed is None:
+        return secrets.randbits(128)
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"A seed must be a whole number of at least 0, not {seed!r}.")
+    return int(seed)
 
 
 class Dice:

@@ -1,12 +1,11 @@
 """A private set of reasoning questions, from a seed."""
 
 import itertools
-import secrets
 from collections.abc import Callable, Iterator
 from numbers import Integral
 
 from ..errors import InputError
-from .dice import Dice
+from .dice import Dice, settle_seed
 from .families import FAMILIES
 
 MAX_GENERATED = 100_000
@@ -20,7 +19,7 @@ def generate_questions(count: int, seed: int | None = None) -> list[str]:
     """
     if not isinstance(count, Integral) or not 0 <= count <= MAX_GENERATED:
         raise InputError(f"The number of questions must be 0 to {MAX_GENERATED:,}, not {count!r}.")
-    seed = secrets.randbits(128) if seed is None else checked_seed(seed)
+    seed = settle_seed(seed)
     questions: dict[str, None] = {}
     for index, family in zip(range(count), _families_in_turn(seed), strict=False):
         for attempt in itertools.count():
@@ -30,12 +29,6 @@ def generate_questions(count: int, seed: int | None = None) -> list[str]:
                 questions[question] = None
                 break
     return list(questions)
-
-
-def checked_seed(seed: int) -> int:
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"A seed must be a whole number of at least 0, not {seed!r}.")
-    return int(seed)
 
 
 def _families_in_turn(seed: int) -> Iterator[Callable[[Dice], tuple[str, ...]]]:

@@ -1,0 +1,7 @@
+"""Tables of replies and questions, in the forms that people keep them."""
+
+from .replies import ANY_MODEL, read_replies
+from .sources import split_options
+from .writing import check_destination, write_replies
+
+__all__ = ["ANY_MODEL", "check_destination", "read_replies", "split_options", "write_replies"]
