@@ -38,6 +38,7 @@ def test_the_model_card_states_the_recorded_facts():
     data = ModelCard(card).data
     assert (data.datasets, data.base_model) == ([ID], None)
     assert data["cotsrf"]["dataset_commit"] == PIN
+    assert data.eval_results[1].metric_name == "missed_copy over 20 held-out sets of replies"
     assert "cotsrf-source:maker/source-7b" in data.tags
     assert [
         (r.metric_type, r.metric_value, r.metric_args["high_95"]) for r in data.eval_results

@@ -34,8 +34,9 @@ def model_card(fp: Fingerprint, repo_id: str, dataset_commit: str | None = None)
             task_type="text-classification",
             task_name="Model fingerprint verification",
             dataset_type=repo_id,
-            dataset_name=_one_line(f"{rate.count} {rate.unit}"),
+            dataset_name="Held out at enrolment",
             metric_type=_one_line(rate.name),
+            metric_name=_one_line(f"{rate.name} over {rate.count} {rate.unit}"),
             metric_value=rate.value,
             metric_args={"low_95": rate.low, "high_95": rate.high, "count": rate.count},
         )

@@ -121,11 +121,11 @@ class _Repo:
     def check(self, private: bool, gating: Gating) -> None:
         """Stop if the repo exists and is more public than asked for, or holds something else."""
         try:
-            info = self.api.repo_info(self.id, repo_type=self.kind)
+            info = (self.api.model_info if self.kind == "model" else self.api.dataset_info)(self.id)
         except RepositoryNotFoundError:
             return
         self.head, self.private = info.sha, bool(info.private)
-        self.gated = getattr(info, "gated", None) or False
+        self.gated = info.gated or False
         self.files = {file.rfilename for file in info.siblings or ()}
         name = f"The {self.kind} repo {self.id}"
         if self.marker not in self.files and self.files - {".gitattributes", CARD}:

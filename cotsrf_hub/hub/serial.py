@@ -1,6 +1,7 @@
 """JSON to and from the dataclasses."""
 
 import json
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -11,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from ..errors import FingerprintError
 
 T = TypeVar("T")
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def to_json(value: Any, *, indent: int | None = None) -> bytes:

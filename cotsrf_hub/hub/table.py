@@ -98,7 +98,8 @@ def _read_rows(data: bytes, name: str) -> list[dict[str, Any]]:
     if sum(group.total_byte_size for group in groups) > MAX_UNPACKED_BYTES:
         raise too_large
     # A repeated value is stored once, so the true size shows only as rows are read.
-    rows, size = [], 0
+    rows: list[dict[str, Any]] = []
+    size = 0
     for batch in file.iter_batches(batch_size=16, use_threads=False):
         size += batch.nbytes
         if size > MAX_UNPACKED_BYTES or len(rows) + len(batch) > MAX_ROWS:
