@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, TypeAlias, Union, cast
 
 from ..errors import InputError
 from ..records import ModelFacts, Reply
@@ -48,7 +48,7 @@ def open_model(model: ModelLike) -> Backend | Recording:
     if _is_instance(model, "huggingface_hub", "InferenceClient", "InferenceEndpoint"):
         from .inference import as_endpoint
 
-        return open_model(as_endpoint(model))
+        return open_model(as_endpoint(cast("InferenceClient | InferenceEndpoint", model)))
     if _is_instance(model, "torch.nn", "Module"):
         raise InputError("Give the model's Hub id or folder, or a function from prompt to reply.")
     if callable(model):

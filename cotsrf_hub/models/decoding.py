@@ -17,6 +17,9 @@ Prompts = Sequence[Sequence[int]]
 class CausalBatch:
     """`logits` holds each row's scores for its next token."""
 
+    logits: torch.Tensor
+    _cache: Any
+
     def __init__(self, network: Any, prompts: Prompts, max_tokens: int) -> None:
         self._network = network
         self._accepted = inspect.signature(network.forward).parameters
@@ -24,7 +27,7 @@ class CausalBatch:
             raise ModelError(
                 f"{type(network).__name__} cannot run here. Serve it and give its URL."
             )
-        self._cache: Any = None
+        self._cache = None
         tokens, self._mask = _padded(prompts, "left", network.device)
         self._forward(tokens)
         layers = self._cache.layers
@@ -52,15 +55,18 @@ class CausalBatch:
             **{name: value for name, value in optional.items() if name in self._accepted},
         )
         self._cache = output.cache
-        self.logits: torch.Tensor = output.logits[:, -1]
+        self.logits = output.logits[:, -1]
 
 
 class Seq2SeqBatch:
     """The same, for a model with an encoder."""
 
+    logits: torch.Tensor
+    _cache: Any
+
     def __init__(self, network: Any, prompts: Prompts, max_tokens: int) -> None:
         self._network = network
-        self._cache: Any = None
+        self._cache = None
         tokens, self._mask = _padded(prompts, "right", network.device)
         self._encoded = network.get_encoder()(input_ids=tokens, attention_mask=self._mask)[0]
         start = network.generation_config.decoder_start_token_id
@@ -69,7 +75,7 @@ class Seq2SeqBatch:
     def keep(self, rows: list[int]) -> None:
         self._cache.reorder_cache(torch.tensor(rows, device=self._network.device))
         self._mask, self._encoded = self._mask[rows], self._encoded[rows]
-        self.logits: torch.Tensor = self.logits[rows]
+        self.logits = self.logits[rows]
 
     def advance(self, tokens: torch.Tensor) -> None:
         output = self._network(
@@ -101,7 +107,8 @@ class _RoomyLayer(DynamicLayer):
 
     def __init__(self, layer: DynamicLayer, capacity: int) -> None:
         super().__init__()
-        vars(self).update(vars(layer))
+        self.lazy_initialization(layer.keys, layer.values)
+        self.keys, self.values = layer.keys, layer.values
         self._capacity = capacity
 
     def reorder_cache(self, rows: torch.Tensor) -> None:

@@ -12,6 +12,8 @@ from ..errors import InputError
 if TYPE_CHECKING:
     import httpx
 
+_OWN_FIELDS = {"messages", "temperature", "max_tokens", "max_completion_tokens", "stream"}
+
 
 @dataclass(frozen=True, repr=False)
 class Endpoint:
@@ -47,6 +49,8 @@ class Endpoint:
             raise InputError(f'route must be "chat" or "generate", not {self.route!r}.')
         if self.concurrency < 1 or self.timeout <= 0 or self.retries < 0:
             raise InputError("concurrency and timeout must be above 0, and retries 0 or more.")
+        if taken := _OWN_FIELDS & set(self.extra_body or ()):
+            raise InputError(f"extra_body cannot set {min(taken)}: each query sets it.")
         if bool(self.api_key_env) + bool(self.api_key) + self.send_hf_token > 1:
             raise InputError("Give only one of api_key_env, api_key and send_hf_token.")
 

@@ -79,7 +79,7 @@ def load_local(model: LocalModel | str | os.PathLike[str]) -> tuple[Any, Any]:
 
 
 def encode_prompt(tokenizer: Any, prompt: str) -> list[int]:
-    """The tokens that a reply follows: one user turn, or the bare prompt if there is no template."""
+    """The tokens that a reply follows: one user turn or, with no template, the bare prompt."""
     if not tokenizer.chat_template:
         return tokenizer.encode(prompt)
     turn = [{"role": "user", "content": prompt}]

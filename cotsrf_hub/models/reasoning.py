@@ -17,7 +17,8 @@ def split_reasoning(reply: Reply) -> Reply:
     if len(pieces) == 1:
         return reply
     texts, slashes = pieces[::2], pieces[1::2]
-    response, reasoning = [], [reply.reasoning]
+    response: list[str] = []
+    reasoning = [reply.reasoning]
     for before, text, after in zip([None, *slashes], texts, [*slashes, None], strict=True):
         is_thought = before == "" or after == "/"
         (reasoning if is_thought else response).append(text)

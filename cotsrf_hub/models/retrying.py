@@ -1,0 +1,147 @@
+"""The one loop that runs queries side by side, slows down for a busy server, and retries."""
+
+import asyncio
+import random
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from itertools import islice
+
+from ..errors import ModelError
+from ..records import Reply
+from .base import Deliver, Query
+
+FIRST_WAIT = 0.5
+LONGEST_WAIT = 60.0
+
+
+class TransientError(ModelError):
+    """A failure that another attempt may cure."""
+
+    retries = 5
+    slows_down = False
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class UnreachableError(TransientError):
+    retries = 3
+
+
+class DeadlineError(TransientError):
+    retries = 2  # each attempt takes long, and may be charged
+    slows_down = True
+
+
+class BusyError(TransientError):
+    """Rate-limited, overloaded, or waking from zero. Such attempts are not charged."""
+
+    retries = 1000
+    slows_down = True
+
+
+def parse_retry_after(header: str) -> float | None:
+    """The seconds to wait, at most LONGEST_WAIT, from a number or a date. None if it is neither."""
+    try:
+        seconds = float(header)
+    except ValueError:
+        try:
+            date = parsedate_to_datetime(header)
+            seconds = (date.replace(tzinfo=date.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+        except (ValueError, OverflowError):
+            return None
+    return min(max(0.0, seconds), LONGEST_WAIT)
+
+
+class RetryLoop:
+    """The first query goes alone, so that a wrong key or a refused setting costs one request."""
+
+    def __init__(
+        self, attempt: Callable[[Query], Awaitable[Reply]], concurrency: int, retries: int
+    ) -> None:
+        self._attempt = attempt
+        self._concurrency = concurrency
+        self._retries = retries
+        self._limit = 1.0
+        self._in_flight = 0
+        self._answered = 0
+        self._paused_until = 0.0
+        self._slot_freed = asyncio.Condition()
+        self._stopped = asyncio.Event()
+
+    def stop(self) -> None:
+        """Send nothing more. Replies on their way are paid for, and are still delivered."""
+        self._stopped.set()
+
+    async def run(self, queries: Sequence[Query], deliver: Deliver) -> None:
+        self._stopped = stopped = asyncio.Event()
+        waiting = iter(queries)
+        failures: list[Exception] = []
+
+        async def work(share: Iterable[Query]) -> None:
+            try:
+                for query in share:
+                    if (reply := await self._persist(query, stopped)) is None:
+                        return
+                    deliver(query, reply)
+            except Exception as failure:
+                failures.append(failure)
+                stopped.set()
+
+        if not self._answered:
+            await work(islice(waiting, 1))
+        await asyncio.gather(*(work(waiting) for _ in range(min(self._concurrency, len(queries)))))
+        if failures:
+            raise failures[0]
+
+    async def _persist(self, query: Query, stopped: asyncio.Event) -> Reply | None:
+        failed, answered = 0, self._answered
+        while True:
+            async with self._slot():
+                await _pause(self._paused_until - time.monotonic(), stopped)
+                if stopped.is_set():
+                    return None
+                try:
+                    reply = await self._attempt(query)
+                except TransientError as error:
+                    if isinstance(error, BusyError) and self._answered > answered:
+                        failed, answered = 0, self._answered  # the server is getting through them
+                    if failed >= min(error.retries, self._retries):
+                        raise ModelError(f"{error} (gave up after attempt {failed + 1})") from None
+                    wait = self._back_off(error, failed)
+                else:
+                    grown = self._limit + 1 / self._limit if self._answered else self._concurrency
+                    self._limit = min(grown, self._concurrency)
+                    self._answered += 1
+                    return reply
+            failed += 1
+            await _pause(wait, stopped)
+
+    @asynccontextmanager
+    async def _slot(self) -> AsyncIterator[None]:
+        async with self._slot_freed:
+            await self._slot_freed.wait_for(lambda: self._in_flight < int(self._limit))
+            self._in_flight += 1
+        try:
+            yield
+        finally:
+            self._in_flight -= 1
+            async with self._slot_freed:
+                self._slot_freed.notify_all()
+
+    def _back_off(self, error: TransientError, failed: int) -> float:
+        if error.slows_down:
+            self._limit = max(1.0, min(self._limit, self._in_flight) - 1)
+        if error.retry_after:
+            self._paused_until = max(self._paused_until, time.monotonic() + error.retry_after)
+        return min(FIRST_WAIT * 2 ** min(failed, 20), LONGEST_WAIT) * random.uniform(0.75, 1)
+
+
+async def _pause(seconds: float, stopped: asyncio.Event) -> None:
+    if seconds > 0:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stopped.wait(), seconds)

@@ -1,0 +1,74 @@
+"""The JSON that servers take and give: the chat route, and TGI's /generate."""
+
+import re
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from .endpoint import Endpoint
+
+_FINISH_REASONS = {"eos_token": "stop", "stop_sequence": "stop"}
+
+
+class Completion(NamedTuple):
+    response: str
+    reasoning: str
+    finish_reason: str | None
+
+
+def locate(endpoint: Endpoint) -> tuple[str, str]:
+    """The route, and the URL to post to, with its query but no password."""
+    url = endpoint.public_url
+    route = endpoint.route or ("generate" if urlsplit(url).path.endswith("/generate") else "chat")
+    if route == "generate":
+        url = url if urlsplit(url).path.endswith("/generate") else f"{url}/generate"
+    elif not url.endswith("/chat/completions"):
+        has_version = re.search(r"/v\d+((alpha|beta)\d*)?(/openai)?$", urlsplit(url).path)
+        url += "/chat/completions" if has_version else "/v1/chat/completions"
+    query = urlsplit(endpoint.url).query
+    return route, f"{url}?{query}" if query else url
+
+
+def generate_body(prompt: str, temperature: float | None, max_tokens: int) -> dict[str, Any]:
+    # TGI refuses temperature 0 here, and is greedy without do_sample.
+    sampling = {"temperature": temperature} if temperature else {}
+    options = {"do_sample": temperature != 0, "max_new_tokens": max_tokens, "details": True}
+    return {"inputs": prompt, "parameters": {**sampling, **options, "return_full_text": False}}
+
+
+def read_completion(body: Any) -> Completion | None:
+    """The completion in a reply of either route, or None if it holds none."""
+    match body:
+        case {"choices": [{"message": dict() | None as message} as choice, *_]}:
+            message = message or {}
+            response = _text(message.get("content")) or _text(message.get("refusal"))
+            reasoning = _text(message.get("reasoning")) or _text(message.get("reasoning_content"))
+        case {"generated_text": _} | [{"generated_text": _}]:
+            first = body[0] if isinstance(body, list) else body
+            response, reasoning, choice = _text(first["generated_text"]), "", first.get("details")
+        case _:
+            return None
+    reason = _text(choice.get("finish_reason")) if isinstance(choice, dict) else ""
+    return Completion(response, reasoning, _FINISH_REASONS.get(reason, reason) or None)
+
+
+def read_error(body: Any) -> tuple[int | None, str] | None:
+    """The status, if it gives one, and the message of an error body. None if it is no error."""
+    match body:
+        case {"error": error} | {"choices": [{"error": error}, *_]} if error:
+            return read_error({"detail": error}) or (None, str(error))
+        case {"detail": {"message": message} as error} | ({"message": message} as error):
+            code, field = str(error.get("code")), error.get("param")
+            status = int(code) if re.fullmatch(r"[45]\d\d", code, re.ASCII) else None
+            return status, f"{message} ({field})" if field else str(message)
+        case {"detail": detail}:
+            return None, str(detail)
+    return None
+
+
+def _text(value: Any) -> str:
+    match value:
+        case str():
+            return value.encode(errors="replace").decode()  # JSON allows halves of characters
+        case list():
+            return "".join(_text(part.get("text")) for part in value if isinstance(part, dict))
+    return ""
