@@ -18,8 +18,8 @@ _HEADER_WITHIN = 30  # lines
 _ESCAPED = "cotsrf_escaped"
 _NOT_KEPT_AS_TEXT = re.compile(
     r"""\s*[=+\-@'] | [\t\r]                                   # a formula
-    | [\s$€£(.]*\d[\d\s.,/:%)e+-]*([ap]m)?\s*$                 # a number, a date or a time
-    | \s*(true|false|\d*[ -]?[a-z]{3,9}[ -]\d[\d ,]*)\s*$      # a truth value, or May 5
+    | [\s$€£(.]*\d[\d\s.,/:%)e+-]*+([ap]m)?\s*$                # a number, a date or a time
+    | \s*(true|false|\d*[ -]?[a-z]{3,9}[ -]\d[\d ,]*+)\s*$     # a truth value, or May 5
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -28,9 +28,15 @@ _NOT_KEPT_AS_TEXT = re.compile(
 def read_csv(path: Path, prompt_fields: Collection[str]) -> Iterator[PlacedRow]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))  # a long reply exceeds the default
     file = open_text(path)
-    line, delimiter = _find_header(file, path, prompt_fields)
+    line, text, delimiter = _find_header(file, path, prompt_fields)
     file.seek(0)
-    reader = csv.reader(islice(file, line - 1, None), delimiter=delimiter, strict=True)
+    reader = csv.reader(
+        islice(file, line - 1, None),
+        # With one column, a spreadsheet that parts cells with semicolons leaves commas bare.
+        delimiter=delimiter if delimiter in text else "\x1f",
+        skipinitialspace=0 < text.count(delimiter) == text.count(f"{delimiter} "),
+        strict=True,
+    )
     above = line - 1
     try:
         header = next(reader)
@@ -51,15 +57,16 @@ def read_csv(path: Path, prompt_fields: Collection[str]) -> Iterator[PlacedRow]:
         ) from None
 
 
-def _find_header(file: TextIO, path: Path, prompt_fields: Collection[str]) -> tuple[int, str]:
-    """The line and the delimiter that show the most field names, a prompt's among them."""
+def _find_header(file: TextIO, path: Path, prompt_fields: Collection[str]) -> tuple[int, str, str]:
+    """Number, text and delimiter of the line with most field names, a prompt's among them."""
     best, most = None, 0
     for number, line in enumerate(islice(file, _HEADER_WITHIN), 1):
         for delimiter in dict.fromkeys(_delimiter(path) + ",;\t|"):
-            names = {fold(cell) for cell in next(csv.reader([line], delimiter=delimiter))}
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            names = set(map(fold, cells))
             known = len(names & KNOWN_FIELDS.union(prompt_fields))
             if known > most and not names.isdisjoint(prompt_fields):
-                best, most = (number, delimiter), known
+                best, most = (number, line, delimiter), known
     if best is None:
         raise InputError(
             f"{path} has no header with a column such as {next(iter(prompt_fields))!r} in its "
@@ -75,7 +82,9 @@ def _repeats_header(cells: list[str], header: list[str]) -> bool:
 
 
 def _unescaped(row: dict[str, str]) -> dict[str, str]:
-    escaped = next((cell for name, cell in row.items() if fold(name) == _ESCAPED), "").split()
+    escaped = (
+        next((cell for name, cell in row.items() if fold(name) == _ESCAPED), "").lower().split()
+    )
     return {
         name: cell.removeprefix("'") if fold(name) in escaped else cell
         for name, cell in row.items()

@@ -32,8 +32,8 @@ def exchanges_of(
         elif role == "assistant" and exchanges:
             prompt, earlier = exchanges[-1]
             exchanges[-1] = prompt, f"{earlier}\n\n{text}" if earlier else text
-    if not exchanges:
-        raise InputError(f"{response_field!r} holds no message from the user.")
+    if not exchanges or not all(prompt.strip() for prompt, _ in exchanges):
+        raise InputError(f"the user's message in {response_field!r} is missing or empty.")
     return exchanges
 
 
