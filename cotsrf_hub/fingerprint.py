@@ -24,6 +24,12 @@ class ErrorRate:
     count: int
     unit: str  # such as "held-out benign models"
 
+    def __str__(self) -> str:
+        return (
+            f"{self.name.replace('_', ' ')} in {round(self.value * self.count)} of {self.count} "
+            f"{self.unit} (95% interval {self.low:.0%} to {self.high:.0%})"
+        )
+
 
 @dataclass(frozen=True)
 class Calibration:

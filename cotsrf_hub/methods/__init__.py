@@ -1,0 +1,29 @@
+"""The methods, by the name that a fingerprint records."""
+
+from importlib import import_module
+
+from ..errors import InputError
+from .base import Method, Sampling
+
+__all__ = ["Method", "Sampling", "get_method", "method_names", "register_method"]
+
+_METHODS: dict[str, str] = {}
+
+
+def register_method(name: str, path: str) -> None:
+    """Make a `Method` subclass, given as "package.module:Class", known. It loads on first use."""
+    _METHODS[name] = path
+
+
+def method_names() -> list[str]:
+    return list(_METHODS)
+
+
+def get_method(name: str) -> Method:
+    if name not in _METHODS:
+        raise InputError(f"Unknown method {name!r}. This version has: {', '.join(_METHODS)}.")
+    module, _, attribute = _METHODS[name].partition(":")
+    return getattr(import_module(module), attribute)()
+
+
+register_method("cot", "cotsrf_hub.methods.cot:ChainOfThought")

@@ -1,0 +1,75 @@
+"""The trained extractor: a weight for each n-gram, and the directions that are only noise."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from ...errors import FingerprintError
+from ...ngrams import Ngrams, row_dots, unit_rows
+
+
+@dataclass(frozen=True)
+class Features:
+    """Rows whose inner product is that of `ngrams` less that of `noise`.
+
+    That equals shrinking the noise directions, without making the n-grams dense.
+    """
+
+    ngrams: sparse.csr_array
+    noise: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.noise)
+
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(self.ngrams - other.ngrams, self.noise - other.noise)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(self.ngrams[rows], self.noise[rows])
+
+    def mixed(self, weights: sparse.csr_array) -> Self:
+        """Weighted sums of rows."""
+        return type(self)(sparse.csr_array(weights @ self.ngrams), weights @ self.noise)
+
+    def total(self) -> np.ndarray:
+        """The sum of the rows, in the form that `dot` takes."""
+        return np.concatenate([self.ngrams.sum(axis=0, dtype=float), self.noise.sum(0, float)])
+
+    def dot(self, vector: np.ndarray) -> np.ndarray:
+        split = self.ngrams.shape[1]
+        return self.ngrams @ vector[:split] - self.noise @ vector[split:]
+
+    def row_dots(self, other: Self) -> np.ndarray:
+        return row_dots(self.ngrams, other.ngrams) - (self.noise * other.noise).sum(1)
+
+    def gram(self) -> np.ndarray:
+        return (self.ngrams @ self.ngrams.T).toarray() - self.noise @ self.noise.T
+
+
+@dataclass(frozen=True)
+class HabitExtractor:
+    keys: np.ndarray  # the hashes of its n-grams, sorted
+    weights: np.ndarray
+    noise: np.ndarray  # n-grams by directions
+
+    def __call__(self, ngrams: Ngrams) -> Features:
+        weighted = unit_rows(ngrams.within(self.keys) @ sparse.diags_array(self.weights))
+        return Features(weighted, weighted @ self.noise)
+
+    def tensors(self) -> dict[str, np.ndarray]:
+        return {"keys": self.keys, "weights": self.weights, "noise": self.noise.astype(np.float16)}
+
+    @classmethod
+    def from_tensors(cls, tensors: dict[str, np.ndarray]) -> Self:
+        keys, weights, noise = (tensors.get(n, np.empty(())) for n in ("keys", "weights", "noise"))
+        if not (
+            (keys.ndim, weights.ndim, noise.ndim, keys.dtype) == (1, 1, 2, np.int64)
+            and 0 < len(keys) == len(weights) == len(noise)
+            and (keys[1:] > keys[:-1]).all()
+            and np.isfinite(weights).all()
+            and np.isfinite(noise).all()
+        ):
+            raise FingerprintError("This fingerprint is corrupt: its tensors are no cot extractor.")
+        return cls(keys, weights.astype(np.float32), noise.astype(np.float32))

@@ -1,0 +1,129 @@
+"""What a test concludes, and everything needed to read that conclusion."""
+
+from __future__ import annotations
+
+import json
+import math
+import textwrap
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+from .fingerprint import Calibration
+from .records import ModelFacts, Reply
+
+if TYPE_CHECKING:
+    from .weights import WeightsFinding
+
+
+class Outcome(StrEnum):
+    MATCH = "match"
+    NO_MATCH = "no_match"
+    INCONCLUSIVE = "inconclusive"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """What a method makes of some replies."""
+
+    outcome: Outcome = Outcome.INCONCLUSIVE
+    reason: str
+    score: float = math.nan  # higher is more like the source; NaN if nothing could be scored
+    interval: tuple[float, float] | None = None  # what sampling noise leaves open
+    threshold: float | None = None  # a match needs the whole interval above this
+    no_match_below: float | None = None  # and no match needs it below this
+    statistics: dict[str, float] = field(default_factory=dict)
+    unusable: dict[str, int] = field(default_factory=dict)  # replies, by cause
+    hopeless: bool = False  # inconclusive, and more queries would not help
+
+    @property
+    def settled(self) -> bool:
+        return self.hopeless or self.outcome != Outcome.INCONCLUSIVE
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Verdict(Finding):
+    """The answer of `verify` or `compare`. Print it for an explanation."""
+
+    question: str  # which question this answers
+    method: str
+    source: ModelFacts
+    suspect: ModelFacts
+    queries: int  # spent, or supplied as a recording
+    alpha: float  # bounds the chance that sampling noise alone gives a match, or a no_match
+    looks: int  # how many times the evidence could have been weighed; they share alpha
+    fingerprint: str | None = None  # its Hub repo, if it came from one
+    revision: str | None = None
+    questions: dict[str, int] = field(default_factory=dict)  # how many: reserve, public, fresh
+    calibration: Calibration | None = None
+    weights: WeightsFinding | None = None  # the second witness, given `source_model`
+    caveats: tuple[str, ...] = ()  # what this outcome cannot rule out
+    notes: tuple[str, ...] = ()
+    replies: tuple[Reply, ...] = ()
+    source_replies: tuple[Reply, ...] = ()  # to the same prompts, where there are any
+    time: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the replies, as plain JSON values. A score of NaN becomes None."""
+        summary = asdict(replace(self, replies=(), source_replies=()))
+        del summary["replies"], summary["source_replies"]
+        return json.loads(json.dumps(summary), parse_constant=lambda _: None)
+
+    def details(self) -> list[tuple[str, str]]:
+        """Labelled lines that explain the outcome, for any kind of display."""
+        rates = self.calibration.error_rates if self.calibration else ()
+        revision = self.revision and f"{self.fingerprint or 'local'}, revision {self.revision}"
+        lines = [
+            ("Question", self.question),
+            ("Source", self.source.name),
+            ("Suspect", self.suspect.name),
+            ("Score", self._score_line()),
+            ("Parts", ", ".join(f"{name} {value:.3g}" for name, value in self.statistics.items())),
+            ("Queries", self._queries_line()),
+            ("Unusable", "; ".join(f"{count} {why}" for why, count in self.unusable.items())),
+            ("Weights", self.weights and f"{self.weights.outcome}: {self.weights.reason}"),
+            *(("Measured", str(rate)) for rate in rates),
+            ("Fingerprint", revision),
+            *(("Caution", caveat) for caveat in self.caveats),
+            *(("Note", note) for note in self.notes),
+        ]
+        return [(label, text) for label, text in lines if text]
+
+    def __str__(self) -> str:
+        lines = [f"{self.outcome.replace('_', ' ').upper()}: {self.reason}"]
+        for label, text in self.details():
+            # Names come from strangers, and a terminal obeys control characters.
+            shown = "".join(c if c.isprintable() else " " for c in text)
+            lines += textwrap.wrap(
+                shown, 100, initial_indent=f"  {label:<12} ", subsequent_indent=" " * 15
+            )
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return f"<Verdict {self.outcome}: score {self.score:.2f}, {self.queries} queries>"
+
+    def _score_line(self) -> str:
+        line = "none" if math.isnan(self.score) else f"{self.score:.2f}"
+        if self.interval:
+            line += f" ({self.interval[0]:.2f} to {self.interval[1]:.2f} at alpha {self.alpha:g})"
+        if self.threshold is not None:
+            line += f"; match above the threshold {self.threshold:.2f}"
+        if self.no_match_below is not None:
+            line += f", no match below {self.no_match_below:.2f}"
+        return line
+
+    def _queries_line(self) -> str:
+        supplied = ", supplied by the user as a recording" * (self.suspect.kind == "recorded")
+        kinds = ", ".join(f"{count} {kind}" for kind, count in self.questions.items())
+        return f"{self.queries}{supplied}" + (f" (questions: {kinds})" if kinds else "")
+
+
+def decide(interval: tuple[float, float], match_above: float, no_match_below: float) -> Outcome:
+    low, high = interval
+    if low > match_above:
+        return Outcome.MATCH
+    return Outcome.NO_MATCH if high < no_match_below else Outcome.INCONCLUSIVE
