@@ -141,8 +141,10 @@ def collect(
     `questions` is a list, a file or a data set. If the call is interrupted, repeat it to resume.
     """
     from .questions import load_questions
-    from .tables import write_replies
+    from .tables import check_destination, write_replies
 
+    if out is not None:
+        check_destination(out)
     if samples < 1:
         raise InputError(f"samples must be 1 or more, not {samples}.")
     requests = [

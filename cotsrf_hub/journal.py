@@ -69,6 +69,10 @@ class Run:
         if self._file:
             self._release(self._path, delete=error_type is None)
 
+    def abandon(self) -> None:
+        """Delete the journal even though the run is about to fail."""
+        self.__exit__(None)
+
     def new_stream(self, model_name: str) -> str:
         """A seed for one session, unlike that of any other session, even of the same model."""
         self._askers[model_name] += 1
@@ -77,6 +81,10 @@ class Run:
     def recall(self, key: str) -> Reply | None:
         """The reply that an unfinished run obtained under `key`."""
         return self._resumed.get(key)
+
+    @property
+    def resumed_prompts(self) -> set[str]:
+        return {reply.prompt for reply in self._resumed.values()}
 
     def begin_writing(self) -> None:
         """Create the journal before a query is spent. Runs that never need one touch no file."""

@@ -42,6 +42,15 @@ def jackknife_error(values: np.ndarray) -> float:
     return float(values[1:].std() * np.sqrt(len(values) - 2))
 
 
+def pair_variance(gram: np.ndarray) -> float:
+    """The variance of inner products between different items, less what each item alone explains."""
+    size = len(gram)
+    gram = gram - np.diag(np.diag(gram))
+    sums = gram.sum(0)
+    centred = gram - (sums + sums[:, None] - sums.sum() / (size - 1)) / (size - 2)
+    return float(2 * np.square(centred[np.triu_indices(size, 1)]).sum() / (size * (size - 3)))
+
+
 def looks(most: int) -> list[int]:
     """After how many queries the evidence is weighed: 8, 12, 16, 24, 32, 48, ... and `most`.
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union, cast
 
 from ..errors import InputError
 from ..records import ModelFacts, Reply
+from ..tables import ANY_MODEL, read_replies, split_options
 from .base import Backend, Recording
 from .endpoint import Endpoint
 from .function import FunctionBackend
@@ -71,17 +72,17 @@ def _open_named(model: str | os.PathLike[str]) -> Backend | Recording:
         from .inference import find_endpoint
 
         return open_model(find_endpoint(name.removeprefix("endpoint:")))
-    path = Path(name).expanduser()
+    file, options = split_options(name)
+    path = Path(file).expanduser()
     if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a very long name)
-        return _open_recording(path, path.name)
+        chosen = options.get("model", ANY_MODEL)
+        return _open_recording(name, path.name if chosen == ANY_MODEL else chosen)
     if path.suffix.lower() in _TABLE_SUFFIXES and not path.is_dir():
         raise InputError(f"No such file: {name}")
     return LocalBackend(LocalModel(model))
 
 
 def _open_recording(source: Any, name: str) -> Recording:
-    from ..tables import read_replies
-
     replies = [split_reasoning(reply) for reply in read_replies(source)]
     return Recording(ModelFacts(name, "recorded"), replies)
 

@@ -1,0 +1,72 @@
+"""The default method: a model's habits across questions, and its path through each one."""
+
+from collections.abc import Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ...errors import InputError
+from ...fingerprint import Calibration, Extractor, Fingerprint, References
+from ...ngrams import habit_ngrams
+from ...prompt_kinds import of_another_kind
+from ...records import Reply
+from ...screening import common_window
+from ...verdict import Finding
+from ..base import Method, Sampling
+from .corpus import Corpus
+from .extractor import HabitExtractor
+from .scorer import Scorer
+
+_scorers: WeakKeyDictionary[Fingerprint, dict[int, Scorer]] = WeakKeyDictionary()
+
+
+class ChainOfThought(Method):
+    sampling = Sampling(
+        questions=96,
+        source_temperatures=(0.3, 0.7, 1.0, 1.5),
+        benign_temperatures=(0.3, 1.0),
+        suspect_temperature=0.3,
+    )
+    max_queries = 48
+
+    def check_options(self, **options: Any) -> None:
+        if options:
+            raise InputError(f"The cot method has no option {min(options)!r}.")
+
+    def train(
+        self, public: References, reserve: References, seed: int, **options: Any
+    ) -> tuple[Extractor, Calibration]:
+        from .calibration import calibrate
+        from .training import train_extractor
+
+        window = common_window(public.source)
+        corpus = Corpus.of(public + reserve, window, habit_ngrams)
+        public_prompts = set(public.prompts)
+        is_public = np.array([prompt in public_prompts for prompt in corpus.prompt])
+        rng = np.random.default_rng(seed)
+        extractor = train_extractor(corpus.rows(is_public), rng)
+        config = {
+            "model_type": "cotsrf-habits",
+            "ngrams": len(extractor.keys),
+            "noise_directions": extractor.noise.shape[1],
+            "characters_read": window,
+        }
+        calibration = calibrate(extractor, corpus, is_public, list(public.benign), rng)
+        return Extractor(config, extractor.tensors()), calibration
+
+    def objection(self, fingerprint: Fingerprint, prompts: Sequence[str]) -> str | None:
+        if of_another_kind(fingerprint.references.prompts, prompts):
+            return (
+                "These prompts are of another kind than the enrolled ones, and a model's habits "
+                "change with what it is asked."
+            )
+        return None
+
+    def judge(self, fingerprint: Fingerprint, replies: Sequence[Reply], alpha: float) -> Finding:
+        window = common_window(fingerprint.public.source, replies)
+        scorers = _scorers.setdefault(fingerprint, {})
+        if window not in scorers:
+            extractor = HabitExtractor.from_tensors(fingerprint.extractor.tensors)
+            scorers[window] = Scorer(extractor, fingerprint.references, window)
+        return scorers[window].finding(replies, fingerprint.manifest.calibration, alpha)

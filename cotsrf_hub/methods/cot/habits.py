@@ -11,18 +11,35 @@ import numpy as np
 from scipy import sparse
 
 from ...ngrams import Ngrams, averager
-from ...stats import jackknife_error, pairs_with_each_left_out, with_each_left_out
+from ...stats import (
+    Estimate,
+    jackknife_error,
+    pair_variance,
+    pairs_with_each_left_out,
+    with_each_left_out,
+)
 from .corpus import SOURCE, Corpus, numbered
 from .extractor import HabitExtractor
 
 _LEAST_SPREAD = 0.8  # noise in a near-zero norm must not make a bland suspect look like the source
 _LEAST_STRENGTH = 1e-6
+_ENOUGH_FOR_PAIRS = 128
 
 
 @dataclass(frozen=True)
 class HabitScore:
     values: np.ndarray  # on all of the suspect's questions, then with each left out
+    pair_error: float  # the part of their noise that belongs to pairs of replies
     reference_error: float  # from having only so many reference replies
+
+    def estimate(self, path: np.ndarray | None = None) -> Estimate:
+        """The score, or its mean with another view's values on the same questions."""
+        values, share = (self.values, 1.0) if path is None else ((self.values + path) / 2, 0.5)
+        by_pairs = (share * self.pair_error) ** 2
+        # The jackknife counts the pairs' noise twice.
+        variance = max(jackknife_error(values) ** 2 - by_pairs, by_pairs)
+        error = np.sqrt(variance + (share * self.reference_error) ** 2)
+        return Estimate(float(values[0]), float(error), len(values) - 1)
 
 
 class Habits:
@@ -50,10 +67,9 @@ class Habits:
 
         own = corpus.model == SOURCE
         _, first = np.unique(numbered(corpus.prompt[own])[1], return_index=True)
-        gram = features[np.flatnonzero(own)[first[:256]]].gram()
-        gram = gram - gram.mean(0) - gram.mean(1)[:, None] + gram.mean()
+        gram = features[np.flatnonzero(own)[first[:_ENOUGH_FOR_PAIRS]]].gram()
         # How much the source's own replies vary, against its distance from the panel.
-        self.variation = float(gram[np.triu_indices(len(gram), 1)].std() / self._strength[0])
+        self.variation = float(np.sqrt(pair_variance(gram)) / self._strength[0])
 
     def score(self, ngrams: Ngrams, prompts: Sequence[str] | np.ndarray) -> HabitScore:
         """Questions count once each, in order of first appearance."""
@@ -82,9 +98,14 @@ class Habits:
         alongs, spreads = with_each_left_out(along), pairs_with_each_left_out(with_others)
         by_reference = (self._habit.dot(total) - own_question.T @ on_own_question) / size
         by_reference = with_each_left_out(by_reference - by_reference.mean()) + alongs[0]
+        spread, strength = spreads[0], self._strength[0]
+        values = _cosine(alongs / strength, spreads / strength)
+        gram = partial[np.arange(min(size, _ENOUGH_FOR_PAIRS))].gram()
+        spread_error = np.sqrt(2 * pair_variance(gram) / (size * (size - 1)))
         return HabitScore(
-            _cosine(alongs / self._strength[0], spreads / self._strength[0]),
-            jackknife_error(_cosine(by_reference / self._strength, spreads[0] / self._strength)),
+            values,
+            float(abs(values[0]) * spread_error / (2 * max(spread, strength))),
+            jackknife_error(_cosine(by_reference / self._strength, spread / self._strength)),
         )
 
 

@@ -1,0 +1,30 @@
+from .collection import collect as collect
+from .comparison import compare as compare
+from .comparison import compare_in_rounds as compare_in_rounds
+from .enrollment import enroll as enroll
+from .errors import CotsrfError as CotsrfError
+from .errors import FingerprintError as FingerprintError
+from .errors import HubError as HubError
+from .errors import InputError as InputError
+from .errors import ModelError as ModelError
+from .fingerprint import Fingerprint as Fingerprint
+from .hub import load_fingerprint as load_fingerprint
+from .hub import push_fingerprint as push_fingerprint
+from .identification import Identification as Identification
+from .identification import identify as identify
+from .methods import register_method as register_method
+from .models import Endpoint as Endpoint
+from .models import LocalModel as LocalModel
+from .questions import COT_PROMPT as COT_PROMPT
+from .questions import generate_questions as generate_questions
+from .questions import load_questions as load_questions
+from .questions import with_cot_prompt as with_cot_prompt
+from .records import Reply as Reply
+from .tables import read_replies as read_replies
+from .tables import write_replies as write_replies
+from .verdict import Outcome as Outcome
+from .verdict import Verdict as Verdict
+from .verification import verify as verify
+from .verification import verify_in_rounds as verify_in_rounds
+
+__version__: str

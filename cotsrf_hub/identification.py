@@ -1,0 +1,100 @@
+"""`identify`: one suspect against many fingerprints."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from math import inf, isnan
+
+from .collection import Session
+from .errors import InputError
+from .hub import load_fingerprint
+from .journal import Run
+from .models import ModelLike
+from .records import Reply
+from .stats import looks
+from .verdict import Outcome, Verdict
+from .verification import RESUMABLE_FOR, FingerprintLike, Trial, check_limits
+
+
+@dataclass(frozen=True)
+class Identification:
+    """The verdicts, likeliest source first, and the best match, or None for "none of these"."""
+
+    verdicts: tuple[Verdict, ...]
+    best: Verdict | None
+    queries: int
+
+    def __str__(self) -> str:
+        if self.best:
+            head = f"Best match: {self.best.source.name}"
+        elif all(verdict.outcome == Outcome.NO_MATCH for verdict in self.verdicts):
+            head = "None of these"
+        else:
+            head = "None of these matches, though not all could be ruled out"
+        rows = (f"  {v.score:5.2f}  {v.outcome:<12}  {v.source.name}" for v in self.verdicts)
+        return "\n".join([f"{head} ({self.queries} queries)", *rows])
+
+
+def identify(
+    suspect: ModelLike,
+    fingerprints: Iterable[FingerprintLike],
+    *,
+    max_queries: int | None = None,
+    alpha: float = 0.05,
+    seed: int | None = None,
+    progress: bool = True,
+) -> Identification:
+    """Which of `fingerprints`, if any, does `suspect` come from?
+
+    Fingerprints with questions of one kind share their queries, and `max_queries` caps the total.
+    `alpha` is divided among the fingerprints, so it bounds sampling noise over all of them.
+    """
+    check_limits(alpha, max_queries)
+    if isinstance(fingerprints, str) or not isinstance(fingerprints, Iterable):
+        raise InputError("identify takes a list of fingerprints.")
+    if not (loaded := [load_fingerprint(fingerprint) for fingerprint in fingerprints]):
+        raise InputError("identify needs at least one fingerprint.")
+    with Session(suspect, progress=progress) as session:
+        trials = [Trial(fingerprint, session, alpha / len(loaded)) for fingerprint in loaded]
+        if session.recorded is not None:
+            verdicts = [trial.verdict(session.recorded) for trial in trials]
+        else:
+            identity = [session.identity, [fp.revision for fp in loaded], max_queries]
+            with Run("identify", identity, seed=seed, max_age=RESUMABLE_FOR) as run:
+                groups = list(_groups(trials, run))
+                if (each := max_queries and max_queries // len(groups)) == 0:
+                    raise InputError(f"max_queries must cover {len(groups)} kinds of question.")
+                verdicts = [v for group in groups for v in _ask_together(group, each, run)]
+    verdicts.sort(key=lambda v: (v.outcome != Outcome.MATCH, inf if isnan(v.score) else -v.score))
+    best = verdicts[0] if verdicts[0].outcome == Outcome.MATCH else None
+    return Identification(tuple(verdicts), best, session.queries or len(session.recorded or ()))
+
+
+def _groups(trials: list[Trial], run: Run) -> Iterator[list[Trial]]:
+    """Trials that can judge the replies to their first member's requests."""
+    while trials:
+        leader = trials[0]
+        prompts = leader.plan(None, None, run)
+        fits = [
+            trial is leader
+            or (
+                trial.requests(prompts) == leader.requests(prompts)
+                and not trial.method.objection(trial.fingerprint, prompts)
+            )
+            for trial in trials
+        ]
+        yield [trial for trial, fit in zip(trials, fits, strict=True) if fit]
+        trials = [trial for trial, fit in zip(trials, fits, strict=True) if not fit]
+
+
+def _ask_together(group: Sequence[Trial], most: int | None, run: Run) -> Iterator[Verdict]:
+    leader = group[0]
+    prompts = leader.plan(None, most, run)
+    for trial in group:
+        trial.looks = leader.looks
+    replies: list[Reply] = []
+    for size in looks(len(prompts)):
+        replies += leader.ask(prompts[len(replies) : size], run)
+        verdicts = [(trial, trial.verdict(replies)) for trial in group]
+        yield from (verdict for _, verdict in verdicts if verdict.settled or size == len(prompts))
+        if not (group := [trial for trial, verdict in verdicts if not verdict.settled]):
+            return

@@ -1,0 +1,94 @@
+"""From a suspect's replies to a finding."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ...divergence import kl_divergence
+from ...fingerprint import Calibration, References
+from ...ngrams import Ngrams, habit_ngrams
+from ...records import Reply
+from ...screening import passages
+from ...stats import with_each_left_out
+from ...verdict import Finding, Outcome, decide
+from .corpus import SOURCE, Corpus
+from .extractor import HabitExtractor
+from .habits import Habits
+from .paths import Paths, path_ngrams
+
+_HIGHEST_PATH = 1.2  # a cold suspect lies nearer the source's samples than they do to each other
+_PATH_ALLOWANCE = 1.5  # unrelated models seldom come near in both views, so the line can be lower
+_LEAST_VARIATION_FOR_PATHS = 0.3  # any able model's path is nearer the source's than a feeble one's
+_CAUTION = 0.5  # standard errors taken off the score, so that thin evidence never ranks high
+
+_REASONS = {
+    Outcome.MATCH: "The suspect reasons like the source, beyond what unrelated models were seen to.",
+    Outcome.NO_MATCH: "The suspect does not behave like the source as enrolled.",
+    Outcome.INCONCLUSIVE: "The replies leave both answers open. More queries may settle it.",
+}
+_BETWEEN = (
+    "The suspect resembles the source, but too little to accuse it: a disguised copy, a relative "
+    "and a lookalike can all score here."
+)
+
+
+class Scorer:
+    """The references, read once and cut to `window` characters."""
+
+    def __init__(self, extractor: HabitExtractor, references: References, window: int) -> None:
+        self._extractor, self._references, self._window = extractor, references, window
+        corpus = Corpus.of(references, window, habit_ngrams)
+        self._habits = Habits(extractor, corpus)
+        own = corpus.rows(corpus.model == SOURCE)
+        self._own = extractor(own.ngrams)
+        self._samples: dict[str, list[int]] = defaultdict(list)
+        for row, prompt in enumerate(own.prompt):
+            self._samples[prompt].append(row)
+
+    @cached_property
+    def _paths(self) -> Paths:
+        return Paths(Corpus.of(self._references, self._window, path_ngrams))
+
+    def finding(self, replies: Sequence[Reply], calibration: Calibration, alpha: float) -> Finding:
+        texts, prompts = passages(replies, self._window), [reply.prompt for reply in replies]
+        ngrams = habit_ngrams(texts)
+        habit = self._habits.score(ngrams, prompts)
+        statistics, line, path = {"habit": float(habit.values[0])}, calibration.match_above, None
+        if (
+            self._habits.variation >= _LEAST_VARIATION_FOR_PATHS
+            and all(prompt in self._samples for prompt in prompts)
+            and self._paths.covers(prompts)
+        ):
+            path = with_each_left_out(self._paths.score(path_ngrams(texts), prompts))
+            statistics["path"] = float(path[0])
+            path -= max(path[0] - _HIGHEST_PATH, 0)  # shifted, not clipped, to keep its noise
+            line = max(1 - (1 - line) * _PATH_ALLOWANCE, min(line, 0.68))
+        if (divergence := self._divergence(ngrams, prompts)) is not None:
+            statistics["kl"] = divergence
+        estimate = habit.estimate(path)
+        low, high = interval = estimate.bounds(alpha)
+        outcome = decide(interval, line, calibration.no_match_below)
+        between = calibration.no_match_below < low and high < line
+        return Finding(
+            outcome=outcome,
+            reason=_BETWEEN if between else _REASONS[outcome],
+            score=estimate.value - _CAUTION * estimate.error,
+            interval=interval,
+            threshold=line,
+            no_match_below=calibration.no_match_below,
+            statistics=statistics,
+            hopeless=between,
+        )
+
+    def _divergence(self, ngrams: Ngrams, prompts: Sequence[str]) -> float | None:
+        """The paper's equations 2 to 4, on questions with three samples of the source."""
+        rows = {p: row for row, p in enumerate(prompts) if len(self._samples.get(p, ())) >= 3}
+        if not rows:
+            return None
+        samples = np.array([self._samples[prompt][:3] for prompt in rows])
+        first, second, third = (self._own[column] for column in samples.T)
+        suspect = self._extractor(ngrams.rows(np.array(list(rows.values()))))
+        own, theirs = first - second, third - suspect
+        return kl_divergence(*(np.sqrt(gap.row_dots(gap).clip(min=0)) for gap in (own, theirs)))

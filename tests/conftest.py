@@ -1,0 +1,26 @@
+import copy
+
+import pytest
+from writers import Writer, panel
+
+import cotsrf_hub as ch
+
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("COTSRF_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def enrolled():
+    return ch.enroll(Writer("source"), benign=panel(), seed=2**70)
+
+
+@pytest.fixture
+def fp(enrolled):
+    """The owner's copy of a toy writer's fingerprint, with no question spent."""
+    own = copy.copy(enrolled)
+    own.spent = set()
+    return own
