@@ -1,0 +1,59 @@
+"""A finding becomes a verdict: what was spent, and what the outcome cannot rule out."""
+
+from ..collection import Session
+from ..verdict import Finding, Outcome, Verdict
+from .pairing import at_one_temperature, by_temperature, on_shared_prompts, unequal_temperatures
+
+_QUESTION = "Is this the same model as the official one, asked the same way?"
+_CAVEATS = {
+    Outcome.MATCH: (
+        "A match does not rule out a quantised copy, a light fine-tune or another release that "
+        "writes almost alike.",
+        "It covers these queries only: a server may send other requests, or a small share of "
+        "them, to another model.",
+    ),
+    Outcome.NO_MATCH: (
+        "The same weights can differ this much behind a hidden system prompt, other sampling "
+        "settings or heavy quantisation. This shows different behaviour, not its cause.",
+    ),
+    Outcome.INCONCLUSIVE: ("Inconclusive is no evidence that the two are the same model.",),
+}
+
+
+class Side:
+    """One of the two models, with its replies so far."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.replies = list(session.recorded or ())
+
+
+def explained(finding: Finding, official: Side, suspect: Side, alpha: float, looks: int) -> Verdict:
+    official_replies, suspect_replies = on_shared_prompts(official.replies, suspect.replies)
+    caveats = list(_CAVEATS[finding.outcome])
+    if unequal := unequal_temperatures(*at_one_temperature(official_replies, suspect_replies)):
+        caveats.append(f"The sides were not asked the same way: {unequal}.")
+    split, notes = [], []
+    for name, side in {"official": official, "suspect": suspect}.items():
+        spent = "queries to" if side.session.recorded is None else "recorded replies of"
+        split.append(f"{len(side.replies)} {spent} the {name} model")
+        notes += [f"The {name} model: {note}." for note in side.session.notes]
+        if not by_temperature(side.replies):
+            caveats.append(
+                f"The {name} model's temperature is unknown. If the two sides' differ, that "
+                "alone can give no_match."
+            )
+    return Verdict(
+        **vars(finding),
+        question=_QUESTION,
+        method="compare",
+        source=official.session.facts,
+        suspect=suspect.session.facts,
+        queries=official.session.queries + len(suspect.replies),
+        alpha=alpha,
+        looks=looks,
+        caveats=tuple(caveats),
+        notes=(f"{' and '.join(split)}.", *notes),
+        replies=tuple(suspect.replies),
+        source_replies=tuple(official_replies),
+    )

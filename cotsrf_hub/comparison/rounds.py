@@ -1,0 +1,143 @@
+"""Ask both sides the same questions, a few more each round, until the evidence settles."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from datetime import timedelta
+from typing import Any
+
+from ..collection import Session
+from ..errors import InputError
+from ..journal import Run
+from ..models import ModelLike
+from ..questions import generate_questions, load_questions, with_cot_prompt
+from ..questions.dice import Dice
+from ..records import Reply, Request
+from ..screening import FEWEST_QUESTIONS
+from ..stats import looks
+from ..verdict import Verdict
+from .explaining import Side, explained
+from .judging import check_alpha, judge_comparison
+from .pairing import by_temperature, count_prompts
+
+MAX_QUERIES = 128
+TEMPERATURE = 0.3
+_SAMPLES = 2  # of each question, so that each side shows its own variation
+
+
+def compare(
+    official: ModelLike,
+    suspect: ModelLike,
+    *,
+    questions: Any = None,
+    max_queries: int = MAX_QUERIES,
+    alpha: float = 0.05,
+    temperature: float = TEMPERATURE,
+    max_tokens: int = 256,
+    seed: int | None = None,
+    progress: bool = True,
+) -> Verdict:
+    """Is `suspect` the same model as `official`, asked the same way?
+
+    `max_queries` is for each model. If one side is a recording, the other is asked its prompts,
+    with its settings where it has them. If the call is interrupted, repeat it to resume.
+    """
+    *_, last = compare_in_rounds(
+        official,
+        suspect,
+        questions=questions,
+        max_queries=max_queries,
+        alpha=alpha,
+        temperature=temperature,
+        max_tokens=max_tokens,
+        seed=seed,
+        progress=progress,
+    )
+    return last
+
+
+def compare_in_rounds(
+    official: ModelLike,
+    suspect: ModelLike,
+    *,
+    questions: Any = None,
+    max_queries: int = MAX_QUERIES,
+    alpha: float = 0.05,
+    temperature: float = TEMPERATURE,
+    max_tokens: int = 256,
+    seed: int | None = None,
+    progress: bool = True,
+) -> Iterator[Verdict]:
+    """`compare`, with a verdict after each round. All but the last are inconclusive."""
+    check_alpha(alpha)
+    sides = [Side(Session(model, progress=progress)) for model in (official, suspect)]
+    live = [side for side in sides if side.session.recorded is None]
+    recorded = [reply for side in sides for reply in side.session.recorded or ()]
+    if questions is not None and len(live) < len(sides):
+        raise InputError("A recording brings its own prompts, so leave `questions` out.")
+    if not live:
+        yield _look(sides, alpha, 1)
+        return
+
+    prompts = None
+    if recorded:
+        recorded, temperature = _largest_group(recorded, temperature)
+        max_tokens = max(reply.max_tokens or 0 for reply in recorded) or max_tokens
+        prompts = [reply.prompt for reply in recorded]
+    elif questions is not None:
+        prompts = with_cot_prompt(load_questions(questions))
+    most = _most_questions(prompts, max_queries)
+    identity = [[side.session.identity for side in sides], prompts, temperature, max_tokens]
+    # Two local models take turns in memory, at the price of loading them each round.
+    take_turns = all(side.session.facts.kind in ("hub", "folder") for side in sides)
+
+    with (
+        sides[0].session,
+        sides[1].session,
+        Run("compare", identity, seed=seed, max_age=timedelta(hours=24)) as run,
+    ):
+        if prompts is None:
+            prompts = with_cot_prompt(generate_questions(most, run.seed))
+        else:  # in random order, so that the early rounds stand for the whole list
+            prompts = Dice(run.seed, "compare").several(list(dict.fromkeys(prompts)), most)
+        sizes = looks(most)
+        for start, end in zip([0, *sizes], sizes, strict=False):
+            requests = [
+                Request(prompt, sample, temperature, max_tokens)
+                for prompt in prompts[start:end]
+                for sample in range(_SAMPLES)
+            ]
+            for side in live:
+                with side.session if take_turns else nullcontext():
+                    side.replies += side.session.ask(requests, run)
+            verdict = _look(sides, alpha, len(sizes))
+            if verdict.settled or end == most:
+                break
+            yield verdict
+    yield verdict  # outside the run, which is finished even if the caller reads no further
+
+
+def _look(sides: Sequence[Side], alpha: float, look_count: int) -> Verdict:
+    official, suspect = sides
+    finding = judge_comparison(official.replies, suspect.replies, alpha / look_count)
+    return explained(finding, official, suspect, alpha, look_count)
+
+
+def _largest_group(recorded: list[Reply], otherwise: float) -> tuple[list[Reply], float]:
+    """The replies at the temperature with most prompts, and that temperature."""
+    groups = [(group, t) for t, group in by_temperature(recorded).items() if math.isfinite(t)]
+    return max(groups, key=lambda pair: count_prompts(pair[0]), default=(recorded, otherwise))
+
+
+def _most_questions(prompts: list[str] | None, max_queries: int) -> int:
+    if max_queries < _SAMPLES * FEWEST_QUESTIONS:
+        raise InputError(
+            f"max_queries must be {_SAMPLES * FEWEST_QUESTIONS} or more, not {max_queries}: "
+            f"each model answers {FEWEST_QUESTIONS} questions at least, {_SAMPLES} times each."
+        )
+    available = max_queries if prompts is None else len(set(prompts))
+    if available < FEWEST_QUESTIONS:
+        raise InputError(
+            f"A comparison needs {FEWEST_QUESTIONS} different questions, and there are {available}."
+        )
+    return min(available, max_queries // _SAMPLES)
