@@ -15,8 +15,8 @@ from scipy import sparse
 from ..ngrams import Passage, averager, habit_ngrams, unit_rows, word_ngrams
 from ..stats import Estimate, jackknife_error, pairs_with_each_left_out, with_each_left_out
 
-MARGIN = 0.3  # a sibling is at least this far away
-TOLERANCE = 0.1  # an honest server, with its own numerics, may be this far away
+MARGIN = 0.35  # a sibling is at least this far away
+TOLERANCE = 0.2  # an honest server, with its own numerics, may be this far away
 
 _PATH_WEIGHT = 0.5
 _LEAST_VARIANCE = 0.08  # so that a rare n-gram gets no huge weight
