@@ -2,7 +2,7 @@
 
 from ..collection import Session
 from ..verdict import Finding, Outcome, Verdict
-from .pairing import at_one_temperature, by_temperature, on_shared_prompts, unequal_temperatures
+from .pairing import at_one_temperature, name_temperatures, on_shared_prompts, unequal_temperatures
 
 _QUESTION = "Is this the same model as the official one, asked the same way?"
 _CAVEATS = {
@@ -32,13 +32,14 @@ def explained(finding: Finding, official: Side, suspect: Side, alpha: float, loo
     official_replies, suspect_replies = on_shared_prompts(official.replies, suspect.replies)
     caveats = list(_CAVEATS[finding.outcome])
     if unequal := unequal_temperatures(*at_one_temperature(official_replies, suspect_replies)):
-        caveats.append(f"The sides were not asked the same way: {unequal}.")
+        caveats.append(unequal)
     split, notes = [], []
     for name, side in {"official": official, "suspect": suspect}.items():
         spent = "queries to" if side.session.recorded is None else "recorded replies of"
-        split.append(f"{len(side.replies)} {spent} the {name} model")
+        setting = name_temperatures(side.replies)
+        split.append(f"{len(side.replies)} {spent} the {name} model{setting and f' at {setting}'}")
         notes += [f"The {name} model: {note}." for note in side.session.notes]
-        if not by_temperature(side.replies):
+        if not setting:
             caveats.append(
                 f"The {name} model's temperature is unknown. If the two sides' differ, that "
                 "alone can give no_match."
@@ -53,7 +54,7 @@ def explained(finding: Finding, official: Side, suspect: Side, alpha: float, loo
         alpha=alpha,
         looks=looks,
         caveats=tuple(caveats),
-        notes=(f"{' and '.join(split)}.", *notes),
+        notes=(f"{'; '.join(split)}.", *notes),
         replies=tuple(suspect.replies),
         source_replies=tuple(official_replies),
     )

@@ -30,7 +30,8 @@ def judge_comparison(
     if not asked[0]:
         return Finding(reason="The two sides have no prompt in common.", hopeless=True)
 
-    usable, unusable, shortfall = [], {}, None
+    usable, shortfall = [], None
+    unusable: dict[str, int] = {}
     for side, replies in zip(("official", "suspect"), asked, strict=True):
         screened = screen(replies)
         # Repeats stay in: how often a reply comes is part of a model's habits.
@@ -52,8 +53,8 @@ def judge_comparison(
     window = common_window(official, suspect)
     distance = Distance.between(passages(official, window), passages(suspect, window))
     finding = replace(_weigh(distance, alpha), unusable=unusable)
-    if finding.outcome == Outcome.NO_MATCH and (unequal := unequal_temperatures(official, suspect)):
-        reason = f"The replies differ, but the sides were not asked the same way: {unequal}."
+    if finding.outcome == Outcome.NO_MATCH and unequal_temperatures(official, suspect):
+        reason = "The replies differ, but so did the temperatures, which may be the whole cause."
         return replace(finding, outcome=Outcome.INCONCLUSIVE, reason=reason, hopeless=True)
     return finding
 

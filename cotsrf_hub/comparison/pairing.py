@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ..records import Reply
-from ..screening import FEWEST_QUESTIONS
 
 _MOST_QUESTIONS = 2000  # time and memory grow with the square
 _SERVER_DEFAULT = math.inf  # stands for the temperature of a server that was sent none
@@ -20,27 +19,34 @@ def on_shared_prompts(official: Sequence[Reply], suspect: Sequence[Reply]) -> Si
 
 
 def at_one_temperature(official: Sequence[Reply], suspect: Sequence[Reply]) -> Sides:
-    """The replies at the temperature with most shared prompts, or all if none has enough."""
+    """The replies at the temperature with most shared prompts, or all if there is no such one."""
     ours, theirs = by_temperature(official), by_temperature(suspect)
-    choices = [on_shared_prompts(ours[t], theirs[t]) for t in sorted(ours.keys() & theirs.keys())]
-    enough = [sides for sides in choices if count_prompts(sides[0]) >= FEWEST_QUESTIONS]
-    if not enough:
-        return on_shared_prompts(official, suspect)
-    return max(enough, key=lambda sides: count_prompts(sides[0]))
+    choices = [on_shared_prompts(ours[t], theirs[t]) for t in ours if t in theirs]
+    return max(
+        (sides for sides in choices if sides[0]),
+        key=lambda sides: count_prompts(sides[0]),
+        default=on_shared_prompts(official, suspect),
+    )
 
 
 def unequal_temperatures(official: Sequence[Reply], suspect: Sequence[Reply]) -> str | None:
     """How the sides were asked, if that is known to differ."""
-    ours, theirs = (
-        " and ".join(
-            "its server's default" if temperature == _SERVER_DEFAULT else f"{temperature:g}"
-            for temperature in by_temperature(side)
-        )
-        for side in (official, suspect)
+    ours, theirs = name_temperatures(official), name_temperatures(suspect)
+    if not ours or not theirs or ours == theirs:
+        return None
+    refused = _SERVER_DEFAULT in by_temperature([*official, *suspect])
+    advice = " Try temperature 1, which is most servers' default." if refused else ""
+    return (
+        f"The sides were not asked the same way: the official model at {ours}, and the suspect "
+        f"at {theirs}.{advice}"
     )
-    if ours and theirs and ours != theirs:
-        return f"the official model's temperature was {ours} and the suspect's was {theirs}"
-    return None
+
+
+def name_temperatures(replies: Sequence[Reply]) -> str:
+    return " and ".join(
+        "its server's own temperature" if value == _SERVER_DEFAULT else f"temperature {value:g}"
+        for value in by_temperature(replies)
+    )
 
 
 def by_temperature(replies: Sequence[Reply]) -> dict[float, list[Reply]]:
