@@ -16,7 +16,9 @@ from .journal import Run, digest
 from .models import ModelLike, open_model
 from .models.base import Backend, Query, Recording
 from .models.reasoning import split_reasoning
+from .questions import generate_questions, load_questions, with_cot_prompt
 from .records import ModelFacts, Reply, Request
+from .tables import check_destination, write_replies
 
 logger = logging.getLogger("cotsrf_hub")
 
@@ -128,6 +130,7 @@ def collect(
     model: ModelLike,
     questions: Any,
     *,
+    cot_prompt: bool = False,
     samples: int = 1,
     temperature: float = 0.7,
     max_tokens: int = 256,
@@ -136,26 +139,28 @@ def collect(
     out: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> list[Reply]:
-    """Ask `model` each question, as it stands, `samples` times, and write the replies to `out`.
+    """Ask `model` each question `samples` times, and write the replies to `out`.
 
-    `questions` is a list, a file or a data set. If the call is interrupted, repeat it to resume.
+    `questions` is a list, a file or a data set, asked as it stands unless `cot_prompt` is set, or
+    a count to generate, which always get that prompt. If interrupted, repeat the call to resume.
     """
-    from .questions import load_questions
-    from .tables import check_destination, write_replies
-
     if out is not None:
         check_destination(out)
     if samples < 1:
         raise InputError(f"samples must be 1 or more, not {samples}.")
-    requests = [
-        Request(prompt, sample, temperature, max_tokens)
-        for prompt, count in Counter(load_questions(questions)).items()
-        for sample in range(count * samples)
-    ]
+    given = questions if isinstance(questions, int) else load_questions(questions)
+    identity = [given, cot_prompt, samples, temperature, max_tokens]
     with (
         Session(model, max_queries=max_queries, progress=progress) as session,
-        Run("collect", [session.identity, requests], seed=seed) as run,
+        Run("collect", [session.identity, *identity], seed=seed) as run,
     ):
+        if isinstance(given, int):
+            given, cot_prompt = generate_questions(given, run.seed), True
+        requests = [
+            Request(prompt, sample, temperature, max_tokens)
+            for prompt, count in Counter(with_cot_prompt(given) if cot_prompt else given).items()
+            for sample in range(count * samples)
+        ]
         replies = session.ask(requests, run)
         if out is not None:
             write_replies(replies, out)  # inside the run, so a failure here loses nothing

@@ -15,7 +15,7 @@ from . import __version__
 from .collection import Session
 from .errors import InputError, ModelError
 from .fingerprint import Calibration, Fingerprint, Manifest, References, Reserve
-from .hub.folder import content_revision
+from .hub.folder import check_folder, content_revision
 from .journal import Run, digest
 from .methods import Sampling, get_method
 from .models import ModelLike
@@ -50,6 +50,7 @@ def enroll(
     max_queries: int | None = None,
     seed: int | None = None,
     out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
     progress: bool = True,
     **options: Any,
 ) -> Fingerprint:
@@ -68,6 +69,8 @@ def enroll(
         raise InputError(f"reserve is a share above 0 and at most 0.5, not {reserve}.")
     if seed is not None and seed < 0:
         raise InputError(f"seed must be 0 or more, not {seed}.")
+    if out is not None:
+        check_folder(Path(out), overwrite)
     own, panel = Session(source, progress=progress), _open_panel(benign, progress)
     if own.identity and own.identity in {session.identity for session in panel.values()}:
         raise InputError(f"{own.facts.name} is both the source and a benign model.")
@@ -116,7 +119,7 @@ def enroll(
         )
         fingerprint.revision = content_revision(fingerprint)
         if out is not None:
-            fingerprint.save(Path(out))  # inside the run, so a failure here loses no reply
+            fingerprint.save(out, overwrite=overwrite)  # inside the run, so failing loses no reply
     return fingerprint
 
 

@@ -23,10 +23,17 @@ class Identification:
     best: Verdict | None
     queries: int
 
+    @property
+    def outcome(self) -> Outcome:
+        """A match with any, no match with all, or else inconclusive."""
+        if all(verdict.outcome == Outcome.NO_MATCH for verdict in self.verdicts):
+            return Outcome.NO_MATCH
+        return Outcome.MATCH if self.best else Outcome.INCONCLUSIVE
+
     def __str__(self) -> str:
         if self.best:
             head = f"Best match: {self.best.source.name}"
-        elif all(verdict.outcome == Outcome.NO_MATCH for verdict in self.verdicts):
+        elif self.outcome == Outcome.NO_MATCH:
             head = "None of these"
         else:
             head = "None of these matches, though not all could be ruled out"

@@ -1,11 +1,12 @@
 """Are these prompts of the same kind as those? A model's habits change with what it is asked."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
 
-from .ngrams import Passage, row_dots, word_ngrams
+from .ngrams import Ngrams, Passage, row_dots, word_ngrams
 from .stats import Estimate, jackknife_error, pairs_with_each_left_out, with_each_left_out
 
 FARTHEST = 0.25
@@ -19,18 +20,16 @@ def prompt_distance(enrolled: Sequence[str], asked: Sequence[str]) -> Estimate:
 
     It is relative to the wording outside any template, so a shared template hides no difference.
     """
-    ours, theirs = (sorted(side)[:: -(-len(side) // _ENOUGH)] for side in (enrolled, asked))
-    texts = [Passage("", prompt.lower()[-2000:]) for prompt in [*ours, *theirs]]
-    present = word_ngrams(texts, (1, 2)).present
-    count, rates = len(ours), present[: len(ours)].mean(axis=0)
-    weights = 1 / (present.mean(axis=0) + 0.05)
+    ours, theirs = _read_enrolled(tuple(enrolled)), _read(asked)
+    keys = np.union1d(ours.keys, theirs.keys)
+    count, rates, rows = ours.present.shape[0], ours.within(keys).mean(axis=0), theirs.within(keys)
+    weights = 1 / (rates + 0.05)
     squares = weights * (rates**2 - rates * (1 - rates) / (count - 1))  # free of sampling noise
-    rows = present[count:]
     weighted = rows @ sparse.diags_array(weights)
     among_theirs = pairs_with_each_left_out(weighted @ rows.sum(axis=0) - row_dots(weighted, rows))
     distances = among_theirs - 2 * with_each_left_out(weighted @ rates) + squares.sum()
     distances /= max(squares[rates < _TEMPLATE_RATE].sum(), 1)
-    return Estimate(float(distances[0]), jackknife_error(distances), len(theirs))
+    return Estimate(float(distances[0]), jackknife_error(distances), rows.shape[0])
 
 
 def of_another_kind(enrolled: Sequence[str], asked: Sequence[str]) -> bool:
@@ -38,3 +37,11 @@ def of_another_kind(enrolled: Sequence[str], asked: Sequence[str]) -> bool:
     if len(asked) < 4 or set(asked) <= set(enrolled):
         return False
     return prompt_distance(enrolled, asked).bounds(_ALPHA)[0] > FARTHEST
+
+
+def _read(prompts: Sequence[str]) -> Ngrams:
+    sample = sorted(prompts)[:: -(-len(prompts) // _ENOUGH)]
+    return word_ngrams([Passage("", prompt.lower()[-2000:]) for prompt in sample], (1, 2))
+
+
+_read_enrolled = lru_cache(maxsize=64)(_read)

@@ -45,6 +45,13 @@ def save_folder(fp: Fingerprint, folder: Path, *, overwrite: bool = False) -> Pa
     return folder
 
 
+def check_folder(folder: Path, overwrite: bool) -> None:
+    """Refuse, before any query is spent, a folder that a new fingerprint cannot be saved to."""
+    if folder.expanduser().is_file():
+        raise InputError(f"{folder} is a file, and a fingerprint is a folder.")
+    _replaceable(folder.expanduser(), overwrite)
+
+
 def load_folder(folder: Path) -> Fingerprint:
     index = read_index(folder / INDEX, str(folder))
     fp = decode(index, folder.joinpath, str(folder))

@@ -18,8 +18,8 @@ from .training import train_extractor
 
 # How far below 1 a match may lie, for a source of unit variation, by the size of the panel.
 # benchmarks/allowance.py measures how near unrelated models come.
-ALLOWANCE = {1: 0.09, 2: 0.13, 3: 0.14, 4: 0.15}
-LOWEST_LINE, HIGHEST_LINE = 0.68, 0.99
+ALLOWANCE = {1: 0.10, 2: 0.15, 3: 0.16, 4: 0.17}
+LOWEST_LINE, HIGHEST_LINE = 0.74, 0.99
 NO_MATCH_SHARE = 0.55  # of what the source's own held-out replies score
 FOLDS = 3
 BATCH = 24

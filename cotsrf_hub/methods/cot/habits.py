@@ -32,13 +32,12 @@ class HabitScore:
     pair_error: float  # the part of their noise that belongs to pairs of replies
     reference_error: float  # from having only so many reference replies
 
-    def estimate(self, path: np.ndarray | None = None) -> Estimate:
-        """The score, or its mean with another view's values on the same questions."""
-        values, share = (self.values, 1.0) if path is None else ((self.values + path) / 2, 0.5)
-        by_pairs = (share * self.pair_error) ** 2
+    def estimate(self, bonus: np.ndarray | float = 0.0) -> Estimate:
+        """The score, plus what another view adds on the same questions."""
+        values, by_pairs = self.values + bonus, self.pair_error**2
         # The jackknife counts the pairs' noise twice.
         variance = max(jackknife_error(values) ** 2 - by_pairs, by_pairs)
-        error = np.sqrt(variance + (share * self.reference_error) ** 2)
+        error = np.sqrt(variance + self.reference_error**2)
         return Estimate(float(values[0]), float(error), len(values) - 1)
 
 

@@ -16,12 +16,9 @@ from ...verdict import Finding, Outcome, decide
 from .corpus import SOURCE, Corpus
 from .extractor import HabitExtractor
 from .habits import Habits
-from .paths import Paths, path_ngrams
+from .paths import Paths, path_bonus, path_ngrams
 
-_HIGHEST_PATH = 1.2  # a cold suspect lies nearer the source's samples than they do to each other
-_PATH_ALLOWANCE = 1.5  # unrelated models seldom come near in both views, so the line can be lower
-_LEAST_VARIATION_FOR_PATHS = 0.3  # any able model's path is nearer the source's than a feeble one's
-_CAUTION = 0.5  # standard errors taken off the score, so that thin evidence never ranks high
+_CAUTION = 1 / 3  # standard errors taken off the score, so that thin evidence never ranks high
 
 _REASONS = {
     Outcome.MATCH: "The suspect reasons like the source, beyond what unrelated models were seen to.",
@@ -49,25 +46,20 @@ class Scorer:
 
     @cached_property
     def _paths(self) -> Paths:
-        return Paths(Corpus.of(self._references, self._window, path_ngrams))
+        return Paths(self._references, self._window)
 
     def finding(self, replies: Sequence[Reply], calibration: Calibration, alpha: float) -> Finding:
         texts, prompts = passages(replies, self._window), [reply.prompt for reply in replies]
         ngrams = habit_ngrams(texts)
         habit = self._habits.score(ngrams, prompts)
-        statistics, line, path = {"habit": float(habit.values[0])}, calibration.match_above, None
-        if (
-            self._habits.variation >= _LEAST_VARIATION_FOR_PATHS
-            and all(prompt in self._samples for prompt in prompts)
-            and self._paths.covers(prompts)
-        ):
+        statistics, line = {"habit": float(habit.values[0])}, calibration.match_above
+        estimate = habit.estimate()
+        if all(prompt in self._samples for prompt in prompts) and self._paths.covers(prompts):
             path = with_each_left_out(self._paths.score(path_ngrams(texts), prompts))
             statistics["path"] = float(path[0])
-            path -= max(path[0] - _HIGHEST_PATH, 0)  # shifted, not clipped, to keep its noise
-            line = max(1 - (1 - line) * _PATH_ALLOWANCE, min(line, 0.68))
+            estimate = habit.estimate(path_bonus(path, line))
         if (divergence := self._divergence(ngrams, prompts)) is not None:
             statistics["kl"] = divergence
-        estimate = habit.estimate(path)
         low, high = interval = estimate.bounds(alpha)
         outcome = decide(interval, line, calibration.no_match_below)
         between = calibration.no_match_below < low and high < line

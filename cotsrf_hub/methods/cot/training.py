@@ -13,9 +13,10 @@ from .extractor import HabitExtractor
 
 FEWEST_QUESTIONS = 4  # an n-gram seen on fewer is about a question, not a habit
 MOST_NGRAMS = 32_768
-NOISE_DIRECTIONS = 64
+NOISE_DIRECTIONS = 96
 STEPS = 25
 PENALTY = 1.0
+COMMON_RATE = 0.25
 
 
 def train_extractor(corpus: Corpus, rng: np.random.Generator) -> HabitExtractor:
@@ -51,7 +52,7 @@ def _first_weights(present: sparse.csr_array, model: np.ndarray) -> np.ndarray:
     rates = _means(present, model, model.max() + 1)
     overall = rates.mean(0)
     telling = rates.var(0, ddof=1) / ((rates * (1 - rates)).mean(0) + 1e-3)
-    return (overall * (1 - overall) + 0.04) ** -0.5 * (1 + telling / 0.05) ** -0.25
+    return (overall * (1 - overall) + 0.02) ** -0.5 * (1 + telling / 0.05) ** -0.3
 
 
 def _contrastive_gains(
@@ -62,7 +63,10 @@ def _contrastive_gains(
     A reply's positive is the mean of its own model on other questions, and its negatives are the
     other models' means. Easy pairs soon cost nothing, so the gains go to telling lookalikes apart.
     """
+    rates = np.bincount(rows.indices, minlength=rows.shape[1]) / rows.shape[0]
     with torch.inference_mode(False), torch.enable_grad():
+        # Rare n-grams move little, or the gains would learn the accidents of these very replies.
+        freedom = torch.from_numpy(np.minimum(rates / COMMON_RATE, 1).astype(np.float32))
         log_gains = torch.zeros(rows.shape[1], dtype=torch.float32, requires_grad=True)
         log_sharpness = torch.zeros((), dtype=torch.float32, requires_grad=True)
         optimiser = torch.optim.Adam(
@@ -72,7 +76,7 @@ def _contrastive_gains(
         for _ in range(STEPS):
             anchors = rng.permutation(question.max() + 1)[question] % 3 == 0
             means = torch.from_numpy(_means(rows[~anchors], model[~anchors], model.max() + 1))
-            scaled = means * (2 * log_gains).exp()
+            scaled = means * (2 * freedom * log_gains).exp()
             nearness = _SparseProduct.apply(rows[anchors], scaled.T) - (scaled * means).sum(1) / 2
             scale = scale or 2 / ((nearness - nearness.mean(1, keepdim=True)).std().item() + 1e-6)
             loss = torch.nn.functional.cross_entropy(
@@ -81,7 +85,7 @@ def _contrastive_gains(
             optimiser.zero_grad()
             (loss + PENALTY * log_gains.square().mean()).backward()
             optimiser.step()
-        return log_gains.detach().exp().numpy()
+        return (freedom * log_gains).detach().exp().numpy()
 
 
 class _SparseProduct(torch.autograd.Function):

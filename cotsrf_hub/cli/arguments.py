@@ -1,0 +1,90 @@
+"""Arguments that several commands share."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace, _SubParsersAction
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
+from urllib.parse import parse_qsl
+
+import cotsrf_hub as ch
+
+if TYPE_CHECKING:
+    from ..models import ModelLike
+
+Commands: TypeAlias = "_SubParsersAction[ArgumentParser]"
+
+MODELS = (
+    "A model is a Hub id, a folder, a file of replies, dataset:ORG/NAME, endpoint:NAME or a URL. "
+    "Any URL can carry its own settings: 'https://host/v1#model=NAME&api_key_env=VARIABLE'."
+)
+
+
+def add_command(
+    commands: Commands, name: str, run: Callable[[Namespace], int | None], epilog: str | None = None
+) -> ArgumentParser:
+    parser = commands.add_parser(name, help=run.__doc__, description=run.__doc__, epilog=epilog)
+    # An abbreviation would read `--api-key SECRET` as the name of a variable.
+    parser.allow_abbrev = False
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_model(parser: ArgumentParser, name: str, description: str, prefix: str = "") -> None:
+    parser.add_argument(name, help=description)
+    group = parser.add_argument_group(f"when {name} is a URL")
+
+    def option(flag: str, **settings: Any) -> None:
+        group.add_argument(f"--{prefix}{flag}", dest=f"{name}_{flag}".replace("-", "_"), **settings)
+
+    option("model", metavar="NAME", help="the model's name on that server")
+    option("api-key-env", metavar="VARIABLE", help="the environment variable that holds its key")
+    option("header", metavar="'NAME: VALUE'", action="append", help="an extra header; repeatable")
+    option("send-hf-token", action="store_true", help="send it your Hugging Face token")
+
+
+def add_run_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--max-queries", type=int, metavar="N", help="never spend more than this")
+    parser.add_argument("--seed", type=int, help="for everything random")
+
+
+def add_questions(parser: ArgumentParser, *, required: bool = False) -> None:
+    parser.add_argument(
+        "--questions",
+        type=lambda text: int(text) if text.isdecimal() else text,
+        required=required,
+        help="a file, dataset:ORG/NAME, or how many new ones to generate",
+    )
+
+
+def given(arguments: Namespace, *names: str) -> dict[str, Any]:
+    """The named options that were set, so that every default stands once, in the Python call."""
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def model_argument(arguments: Namespace, name: str) -> ModelLike:
+    settings = {
+        option: value
+        for option in ("model", "api_key_env", "header", "send_hf_token")
+        if (value := getattr(arguments, f"{name}_{option}"))
+    }
+    if headers := [line.partition(":") for line in settings.pop("header", ())]:
+        if not all(colon for _, colon, _ in headers):
+            raise ch.InputError("A header must look like 'Name: value'.")
+        settings["headers"] = {key.strip(): value.strip() for key, _, value in headers}
+    return parse_model(getattr(arguments, name), **settings)
+
+
+def parse_model(text: str, **settings: Any) -> ModelLike:
+    if "://" not in text:
+        if settings:
+            raise ch.InputError(
+                "A model name, a key and headers go with a URL (http:// or https://). "
+                "To choose one model's rows of a file, write FILE#model=NAME."
+            )
+        return text
+    url, _, fragment = text.partition("#")
+    own: dict[str, Any] = dict(parse_qsl(fragment.replace("+", "%2B"), keep_blank_values=True))
+    if own.keys() - {"model", "api_key_env", "route"}:
+        raise ch.InputError("After '#', a URL takes only model=, api_key_env= and route=.")
+    return ch.Endpoint(url, **own | settings)

@@ -1,0 +1,72 @@
+"""Commands that collect replies and make fingerprints."""
+
+from argparse import Namespace
+
+import cotsrf_hub as ch
+
+from .arguments import (
+    MODELS,
+    Commands,
+    add_command,
+    add_model,
+    add_questions,
+    add_run_options,
+    given,
+    model_argument,
+    parse_model,
+)
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "enroll", enroll, MODELS)
+    add_model(parser, "source", "the model to fingerprint")
+    parser.add_argument(
+        "--benign", action="append", metavar="MODEL", help="a model that is no copy; repeatable"
+    )
+    parser.add_argument("--out", required=True, metavar="FOLDER", help="where to save it")
+    parser.add_argument("--overwrite", action="store_true", help="replace a fingerprint there")
+    parser.add_argument("--name", help="what to call the source on cards and in verdicts")
+    parser.add_argument("--method", help="default: cot")
+    add_questions(parser)
+    parser.add_argument(
+        "--no-cot-prompt", dest="cot_prompt", action="store_false", help="ask questions bare"
+    )
+    parser.add_argument(
+        "--temperatures", type=float, nargs="+", metavar="T", help="one for each sample"
+    )
+    parser.add_argument("--max-tokens", type=int, metavar="N", help="in each reply")
+    parser.add_argument("--reserve", type=float, metavar="SHARE", help="of questions never pushed")
+    add_run_options(parser)
+
+    parser = add_command(commands, "collect", collect, MODELS)
+    add_model(parser, "source", "the model to ask")
+    add_questions(parser, required=True)
+    parser.add_argument("--out", required=True, metavar="FILE", help=".jsonl, .csv or .parquet")
+    parser.add_argument("--cot-prompt", action="store_true", help="add it to your own questions")
+    parser.add_argument("--samples", type=int, metavar="N", help="replies to each question")
+    parser.add_argument("--temperature", type=float, metavar="T")
+    parser.add_argument("--max-tokens", type=int, metavar="N", help="in each reply")
+    add_run_options(parser)
+
+
+def enroll(arguments: Namespace) -> None:
+    """Make a fingerprint of a model."""
+    options = given(
+        arguments,
+        *("out", "overwrite", "name", "method", "questions", "cot_prompt", "temperatures"),
+        *("max_tokens", "reserve", "max_queries", "seed"),
+    )
+    benign = [parse_model(model) for model in arguments.benign or ()]
+    fingerprint = ch.enroll(model_argument(arguments, "source"), benign, **options)
+    print(f"{fingerprint}\nSaved in {arguments.out}. Keep that folder: only it holds the reserve.")
+
+
+def collect(arguments: Namespace) -> None:
+    """Record a model's replies, to score later or elsewhere."""
+    replies = ch.collect(
+        model_argument(arguments, "source"),
+        arguments.questions,
+        **given(arguments, "out", "samples", "temperature", "max_tokens", "max_queries", "seed"),
+        cot_prompt=arguments.cot_prompt,
+    )
+    print(f"Wrote {len(replies)} replies to {arguments.out}.")

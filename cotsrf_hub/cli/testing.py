@@ -1,0 +1,97 @@
+"""Commands that give a verdict."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+
+import cotsrf_hub as ch
+
+from .arguments import (
+    MODELS,
+    Commands,
+    add_command,
+    add_model,
+    add_questions,
+    add_run_options,
+    given,
+    model_argument,
+)
+
+EXIT_CODES = {"match": 0, "no_match": 3, "inconclusive": 4}
+_TEST_OPTIONS = ("max_queries", "alpha", "seed")
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "demo", demo)
+    parser.add_argument("--seed", type=int, help="for everything random")
+
+    parser = add_command(commands, "verify", verify, MODELS)
+    parser.add_argument("fingerprint", help="a folder, or a repo id on the Hub")
+    add_model(parser, "suspect", "the model to test")
+    add_questions(parser)
+    parser.add_argument("--revision", help="a commit of the fingerprint's repo")
+    parser.add_argument("--source-model", metavar="MODEL", help="its weights, as a second witness")
+    _add_test_options(parser)
+
+    parser = add_command(commands, "compare", compare, MODELS)
+    add_model(parser, "official", "the model that you pay for", "official-")
+    add_model(parser, "suspect", "the model that you get")
+    add_questions(parser)
+    _add_test_options(parser)
+
+    parser = add_command(commands, "identify", identify, MODELS)
+    add_model(parser, "suspect", "the model to test")
+    parser.add_argument("fingerprints", nargs="+", help="folders, or repo ids on the Hub")
+    _add_test_options(parser)
+
+
+def demo(arguments: Namespace) -> int:
+    """Test two small models on this machine against a bundled fingerprint."""
+    from ..demo import demo_verdicts
+
+    outcomes = []
+    for verdict in demo_verdicts(arguments.seed):
+        print(verdict, end="\n\n", flush=True)
+        outcomes.append(verdict.outcome)
+    if outcomes != ["match", "no_match"]:
+        raise ch.CotsrfError("The demo should have given a match, and then no match.")
+    return 0
+
+
+def verify(arguments: Namespace) -> int:
+    """Does the suspect come from the fingerprint's model?"""
+    options = given(arguments, "questions", "revision", "source_model", *_TEST_OPTIONS)
+    suspect = model_argument(arguments, "suspect")
+    return _report(ch.verify(arguments.fingerprint, suspect, **options), arguments)
+
+
+def compare(arguments: Namespace) -> int:
+    """Is the suspect the same model as the official one?"""
+    models = [model_argument(arguments, name) for name in ("official", "suspect")]
+    return _report(ch.compare(*models, **given(arguments, "questions", *_TEST_OPTIONS)), arguments)
+
+
+def identify(arguments: Namespace) -> int:
+    """Which of several fingerprints, if any, does the suspect come from?"""
+    suspect = model_argument(arguments, "suspect")
+    found = ch.identify(suspect, arguments.fingerprints, **given(arguments, *_TEST_OPTIONS))
+    summary = {
+        "outcome": found.outcome,
+        "best": found.best and found.best.source.name,
+        "queries": found.queries,
+        "verdicts": [verdict.to_dict() for verdict in found.verdicts],
+    }
+    print(json.dumps(summary) if arguments.json else found)
+    return EXIT_CODES[found.outcome]
+
+
+def _add_test_options(parser: ArgumentParser) -> None:
+    add_run_options(parser)
+    parser.add_argument("--alpha", type=float, help="bounds errors from sampling noise")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def _report(verdict: ch.Verdict, arguments: Namespace) -> int:
+    print(json.dumps(verdict.to_dict()) if arguments.json else verdict)
+    return EXIT_CODES[verdict.outcome]
