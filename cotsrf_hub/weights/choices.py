@@ -58,8 +58,10 @@ def find_choices(prompt: list[int], reply: list[int], replay: Replay, spell: Spe
     spellings = [[spell(token) for token in row] for row in replay.tokens.tolist()]
     offered = np.array(
         [
-            [not _is_ambiguous(row[rank], row[:rank]) for rank in range(tokens.shape[1])]
-            for row in spellings
+            _unmistakable(row[:CANDIDATES], spell(previous), earlier[:CANDIDATES])
+            for row, previous, earlier in zip(
+                spellings, [prompt[-1], *reply], [[], *spellings], strict=False
+            )
         ]
     )
     chosen = taken[:, :CANDIDATES] & offered
@@ -77,6 +79,17 @@ def find_choices(prompt: list[int], reply: list[int], replay: Replay, spell: Spe
         strayed=unlisted & ~np.array(merged),
         stray_chance=(1 - np.exp(replay.log_chances).sum(1)).clip(0),
     ).at(follows_choice & ~_in_loop(reply))
+
+
+def _unmistakable(
+    candidates: list[str | None], previous: str | None, earlier_candidates: list[str | None]
+) -> list[bool]:
+    """Which candidates cannot be part of another token, of this step or of the last."""
+    return [
+        not _is_ambiguous(spelling, candidates[:rank])
+        and f"{previous}{spelling}" not in earlier_candidates
+        for rank, spelling in enumerate(candidates)
+    ]
 
 
 def _is_ambiguous(spelling: str | None, likelier: list[str | None]) -> bool:

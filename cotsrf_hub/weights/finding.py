@@ -1,14 +1,15 @@
 """From the suspect's choices to a finding."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from scipy import stats
 
+from ..stats import Estimate
 from .choices import Choices
-from .misfit import Estimate, measure_misfit, measure_pull
+from .misfit import measure_misfit, measure_pull
 from .sampler_fit import SamplerFit, fit_sampler
 
 Outcome = Literal["same_weights", "other_weights", "inconclusive"]
@@ -16,8 +17,12 @@ Outcome = Literal["same_weights", "other_weights", "inconclusive"]
 NOISE_LINE = 0.1  # room for 8-bit weights, re-tokenised text and an imperfectly fitted sampler
 SIBLING_LINE = 0.6
 _FEWEST_REPLIES = 6
-_COOL_TEMPERATURE = 0.85
+_COOL_TEMPERATURE = 0.75
 _RARE_STRAYS = 0.2  # as a share of those that the source makes at temperature 1, uncut
+_TOO_LITTLE = (
+    "Too few replies hold text that tests the source's weights: they may be short or repetitive, "
+    "or lack the reasoning that the source writes first."
+)
 
 
 @dataclass(frozen=True)
@@ -38,49 +43,41 @@ class WeightsFinding:
 
 def weigh(readings: Sequence[Choices], alpha: float) -> WeightsFinding:
     readings = [reading for reading in readings if reading.chosen.any()]
-    too_little = WeightsFinding(
-        "inconclusive",
-        "Too few replies hold text that tests the source's weights: they may be short or "
-        "repetitive, or lack the reasoning that the source writes first.",
-        replies=len(readings),
-        tokens=0,
-    )
     if len(readings) < _FEWEST_REPLIES:
-        return too_little
+        return WeightsFinding("inconclusive", _TOO_LITTLE, len(readings), 0)
     choices = Choices.join(readings)
     fit = fit_sampler(choices, np.repeat(range(len(readings)), [len(r) for r in readings]))
-    too_little = replace(too_little, replies=len(set(fit.replies)), tokens=len(fit.choices))
-    if too_little.replies < _FEWEST_REPLIES or not (misfit := measure_misfit(fit, alpha)):
-        return too_little
+    used = len(set(fit.replies)), len(fit.choices)
+    if used[0] < _FEWEST_REPLIES or not (misfit := measure_misfit(fit)):
+        return WeightsFinding("inconclusive", _TOO_LITTLE, *used)
     outcome, reason = _decide(misfit, fit, choices, alpha)
-    return WeightsFinding(
-        outcome, reason, too_little.replies, too_little.tokens, fit.temperature, *misfit
-    )
+    low, high = misfit.bounds(alpha)
+    return WeightsFinding(outcome, reason, *used, fit.temperature, misfit.value, low, high)
 
 
 def _decide(
     misfit: Estimate, fit: SamplerFit, choices: Choices, alpha: float
 ) -> tuple[Outcome, str]:
     # A penalty pushes the misfit of the source either way, and could cancel that of a sibling.
-    repeats = measure_pull(fit, fit.choices.echoes > 0, alpha)
-    if repeats and repeats.high < 0:
+    repeats = measure_pull(fit, fit.choices.echoes > 0)
+    if repeats and repeats.bounds(alpha)[1] < 0:
         return "inconclusive", (
             "The suspect shuns tokens that it has used, as under a repetition penalty, "
             "which hides whose weights it runs."
         )
-    if misfit.low > NOISE_LINE:
+    low, high = misfit.bounds(alpha)
+    if low > NOISE_LINE:
         return "other_weights", (
             "The suspect departs from the source's predictions in ways that recur, which points "
             "to other weights, though a hidden system prompt, another chat template or coarse "
             "quantisation of the same weights cannot be ruled out."
         )
-    if max(misfit.high, -misfit.low) >= SIBLING_LINE:
+    if max(high, -low) >= SIBLING_LINE:
         return "inconclusive", "These replies neither show a sibling-sized misfit nor rule one out."
-    # A distilled source is trained to predict its teacher's free sampling, and so shows no misfit.
-    if fit.temperature > _COOL_TEMPERATURE and not _rarely_strays(choices, alpha):
+    if not _rules_out_teacher(choices, fit.temperature, alpha):
         return "inconclusive", (
-            "The suspect samples so freely that a model which the source was distilled from "
-            "would fit as well, so ask it at a lower temperature."
+            "The suspect may pick rare tokens as freely as a model that the source was distilled "
+            "from, which would fit as well, so ask it at a lower temperature."
         )
     return "same_weights", (
         "The suspect picks tokens as the source's weights do, closely enough to rule out a "
@@ -88,7 +85,12 @@ def _decide(
     )
 
 
-def _rarely_strays(choices: Choices, alpha: float) -> bool:
-    """A top-k leaves a sharp edge in the source's ranking only if that is the suspect's too."""
-    allowed = _RARE_STRAYS * choices.stray_chance.sum()
-    return bool(stats.poisson.cdf(choices.strayed.sum(), allowed) < alpha)
+def _rules_out_teacher(choices: Choices, temperature: float, alpha: float) -> bool:
+    """A student is trained to predict its teacher, who therefore shows little misfit.
+
+    But only the source itself keeps to its own likeliest tokens when cool or under a top-k.
+    """
+    strays = stats.poisson(_RARE_STRAYS * choices.stray_chance.sum())
+    if temperature > _COOL_TEMPERATURE:
+        return bool(strays.cdf(choices.strayed.sum()) < alpha)
+    return bool(strays.sf(choices.strayed.sum() - 1) >= alpha)

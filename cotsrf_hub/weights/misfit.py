@@ -4,12 +4,10 @@ Under the source's weights a departure is a throw of the dice, and foretells not
 have tastes of their own, so they depart the same way again in a similar place.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy import stats
 from scipy.linalg import solve_triangular
 
+from ..stats import Estimate
 from .sampler_fit import SamplerFit
 
 _ECHO_LOGITS = 1 / 6  # for each token of an echo
@@ -17,20 +15,12 @@ _LEAST_VARIANCE = 0.003  # of a candidate worth learning about
 _MOST_NEIGHBOURS = 2048  # keeps time and memory linear in the number of replies
 
 
-class Estimate(NamedTuple):
-    """Each bound is wrong with chance alpha."""
-
-    value: float
-    low: float
-    high: float
-
-
-def measure_misfit(fit: SamplerFit, alpha: float) -> Estimate | None:
+def measure_misfit(fit: SamplerFit) -> Estimate | None:
     """How much comes true of what the past foretells: 0 under the source's weights."""
-    return measure_pull(fit, _foretold_shifts(fit) + _ECHO_LOGITS * fit.choices.echoes, alpha)
+    return measure_pull(fit, _foretold_shifts(fit) + _ECHO_LOGITS * fit.choices.echoes)
 
 
-def measure_pull(fit: SamplerFit, shifts: np.ndarray, alpha: float) -> Estimate | None:
+def measure_pull(fit: SamplerFit, shifts: np.ndarray) -> Estimate | None:
     """The multiple of `shifts` that the suspect adds to the logits. None if nothing tells.
 
     One scoring step of a conditional logit, net of what each reply's temperature can explain.
@@ -52,8 +42,8 @@ def measure_pull(fit: SamplerFit, shifts: np.ndarray, alpha: float) -> Estimate 
     value = scores.sum() / total
     scatter = ((scores - value * information) ** 2).sum() / (1 - 1 / effective_replies)
     # A few replies may agree by luck, so never claim less scatter than the dice alone cause.
-    margin = stats.t.isf(alpha, effective_replies - 1) * np.sqrt(max(scatter, total)) / total
-    return Estimate(float(value), float(value - margin), float(value + margin))
+    error = np.sqrt(max(scatter, total)) / total
+    return Estimate(float(value), float(error), int(effective_replies))
 
 
 def _foretold_shifts(fit: SamplerFit) -> np.ndarray:
