@@ -14,7 +14,7 @@ from typing import Any
 from . import __version__
 from .collection import Session
 from .errors import InputError, ModelError
-from .fingerprint import Calibration, Fingerprint, Manifest, References, Reserve
+from .fingerprint import Calibration, Extractor, Fingerprint, Manifest, References, Reserve
 from .hub.folder import check_folder, content_revision
 from .journal import Run, digest
 from .methods import Sampling, get_method
@@ -99,7 +99,7 @@ def enroll(
         public, reserved = split(usable, reserve, run.seed)
         training_seed = int(digest(run.seed, "training"), 16)
         extractor, calibration = chosen.train(public, reserved, training_seed, **options)
-        notes += _weaknesses(calibration, len(panel))
+        notes += _weaknesses(extractor, calibration, len(panel))
         for note in notes:
             logger.warning("Note: %s.", note)
         sessions = {facts.name: own, **panel}
@@ -237,13 +237,15 @@ def _settings(references: References, sampling: Sampling) -> dict[str, Any]:
     }
 
 
-def _weaknesses(calibration: Calibration, panel_size: int) -> list[str]:
+def _weaknesses(extractor: Extractor, calibration: Calibration, panel_size: int) -> list[str]:
     notes = []
     if panel_size < 4:
         notes.append(f"with a panel of only {panel_size}, the threshold is set more cautiously")
+    if extractor.config.get("panel_trust", 1) < 0.7:
+        notes.append("the panel writes very unlike the source, so the threshold is much stricter")
     if any(rate.name == "missed_copy" and rate.value > 0.5 for rate in calibration.error_rates):
         notes.append(
-            "most of the source's own held-out replies fell short of a match, so expect to need "
-            "many queries; more questions help, as does removing its relatives from the panel"
+            "by habits alone, most of the source's own held-out replies fell short of a match; "
+            "more questions help, and so does an abler panel without the source's relatives"
         )
     return notes

@@ -1,4 +1,4 @@
-"""The errors that users see. Each message is one line that names the cause and, if known, the cure."""
+"""The errors that users see. Each is one line that names the cause and, if known, the cure."""
 
 
 class CotsrfError(Exception):

@@ -43,6 +43,16 @@ class Calibration:
 
 
 @dataclass(frozen=True)
+class StressResult:
+    """The verdict on one attacked copy of the source."""
+
+    attack: str
+    outcome: str
+    score: float | None
+    queries: int
+
+
+@dataclass(frozen=True)
 class Manifest:
     """The public facts of an enrolment."""
 
@@ -54,6 +64,7 @@ class Manifest:
     versions: dict[str, str]  # of the libraries that enrolled
     created: str
     notes: tuple[str, ...] = ()  # such as a temperature that a server refused
+    stress: tuple[StressResult, ...] = ()
 
 
 @dataclass(frozen=True)

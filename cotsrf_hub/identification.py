@@ -10,7 +10,6 @@ from .hub import load_fingerprint
 from .journal import Run
 from .models import ModelLike
 from .records import Reply
-from .stats import looks
 from .verdict import Outcome, Verdict
 from .verification import RESUMABLE_FOR, FingerprintLike, Trial, check_limits
 
@@ -84,7 +83,8 @@ def _groups(trials: list[Trial], run: Run) -> Iterator[list[Trial]]:
         fits = [
             trial is leader
             or (
-                trial.requests(prompts) == leader.requests(prompts)
+                type(trial.method) is type(leader.method)
+                and trial.requests(prompts) == leader.requests(prompts)
                 and not trial.method.objection(trial.fingerprint, prompts)
             )
             for trial in trials
@@ -99,7 +99,7 @@ def _ask_together(group: Sequence[Trial], most: int | None, run: Run) -> Iterato
     for trial in group:
         trial.looks = leader.looks
     replies: list[Reply] = []
-    for size in looks(len(prompts)):
+    for size in leader.method.looks(len(prompts)):
         replies += leader.ask(prompts[len(replies) : size], run)
         verdicts = [(trial, trial.verdict(replies)) for trial in group]
         yield from (verdict for _, verdict in verdicts if verdict.settled or size == len(prompts))

@@ -9,10 +9,10 @@ from scipy import sparse
 from .ngrams import Ngrams, Passage, row_dots, word_ngrams
 from .stats import Estimate, jackknife_error, pairs_with_each_left_out, with_each_left_out
 
-FARTHEST = 0.25
+FARTHEST = 0.3
 _ENOUGH = 256
 _TEMPLATE_RATE = 0.9
-_ALPHA = 0.005
+_ALPHA = 0.02
 
 
 def prompt_distance(enrolled: Sequence[str], asked: Sequence[str]) -> Estimate:

@@ -31,7 +31,7 @@ class Reply:
 
     @property
     def text(self) -> str:
-        """What is scored: the answer, as servers may hide reasoning, or reasoning if that is all."""
+        """What is scored: the answer, as servers may hide reasoning; else the reasoning."""
         return self.response.strip() or self.reasoning.strip()
 
 

@@ -43,7 +43,7 @@ def jackknife_error(values: np.ndarray) -> float:
 
 
 def pair_variance(gram: np.ndarray) -> float:
-    """The variance of inner products between different items, less what each item alone explains."""
+    """The variance of inner products between different items, less what one item explains."""
     size = len(gram)
     gram = gram - np.diag(np.diag(gram))
     sums = gram.sum(0)

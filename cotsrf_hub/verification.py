@@ -21,7 +21,6 @@ from .models import LocalModel, ModelLike
 from .questions import generate_questions, load_questions, with_cot_prompt
 from .records import Reply, Request
 from .screening import FEWEST_QUESTIONS, screen
-from .stats import looks
 from .verdict import Finding, Outcome, Verdict
 
 if TYPE_CHECKING:
@@ -110,7 +109,7 @@ def verify_in_rounds(
             else:
                 logger.info("Asking %s at most %d questions.", session.facts.name, len(prompts))
                 replies: list[Reply] = []
-                for size in looks(len(prompts)):
+                for size in trial.method.looks(len(prompts)):
                     replies += trial.ask(prompts[len(replies) : size], run)
                     verdict = trial.verdict(replies)
                     if size == len(prompts) or _finished(verdict):
@@ -172,7 +171,7 @@ class Trial:
         prompts = sorted(
             kinds, key=lambda p: (p not in resumed, kinds[p] != "reserve", digest(run.seed, p))
         )[: most or self.method.max_queries]
-        self.looks = len(looks(len(prompts)))
+        self.looks = len(self.method.looks(len(prompts)))
         return prompts
 
     def requests(self, prompts: Sequence[str]) -> list[Request]:

@@ -1,4 +1,4 @@
-"""Toy models: seeded writers whose habits differ, and who reason differently about each question."""
+"""Toy models: seeded writers with their own habits, and their own path through each question."""
 
 import random
 import re
@@ -8,7 +8,7 @@ from cotsrf_hub.questions import generate_questions, with_cot_prompt
 SLOTS = {
     "opening": "Let me think.|Sure!|Here is my plan:|Okay, so|To solve this,|First of all,|Right.|"
     "We can work it out.|Good question.|Let's see:",
-    "verb": "find|work out|compute|look at|add up|check|count|consider|compare|write down|note|take",
+    "verb": "find|work out|compute|look at|add up|check|count|consider|compare|write down|take",
     "link": "which gives|so we get|and that makes|leaving us with|for a total of|which is|=|"
     "and so we have|that is to say|yielding",
     "aside": "|as stated|of course|to be safe|once more|in all|at this point|as before|exactly",

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..fingerprint import Calibration, Extractor, Fingerprint, References
 from ..records import Reply
+from ..stats import looks
 from ..verdict import Finding
 
 
@@ -24,6 +25,10 @@ class Sampling:
 class Method(ABC):
     sampling: Sampling
     max_queries: int  # that `verify` spends by default
+
+    def looks(self, most: int) -> list[int]:
+        """After how many of `most` queries to weigh the evidence. They share alpha."""
+        return looks(most)
 
     @abstractmethod
     def check_options(self, **options: Any) -> None:

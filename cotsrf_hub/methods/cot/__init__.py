@@ -15,7 +15,7 @@ from ...screening import common_window
 from ...verdict import Finding
 from ..base import Method, Sampling
 from .corpus import Corpus
-from .extractor import HabitExtractor
+from .habits import Habits
 from .scorer import Scorer
 
 _scorers: WeakKeyDictionary[Fingerprint, dict[int, Scorer]] = WeakKeyDictionary()
@@ -38,6 +38,7 @@ class ChainOfThought(Method):
         self, public: References, reserve: References, seed: int, **options: Any
     ) -> tuple[Extractor, Calibration]:
         from .calibration import calibrate
+        from .panel import panel_trust
         from .training import train_extractor
 
         window = common_window(public.source)
@@ -46,13 +47,17 @@ class ChainOfThought(Method):
         is_public = np.array([prompt in public_prompts for prompt in corpus.prompt])
         rng = np.random.default_rng(seed)
         extractor = train_extractor(corpus.rows(is_public), rng)
+        habits = Habits(extractor, corpus.rows(is_public))
+        trust = round(panel_trust(corpus.rows(is_public)), 3)
         config = {
             "model_type": "cotsrf-habits",
             "ngrams": len(extractor.keys),
             "noise_directions": extractor.noise.shape[1],
             "characters_read": window,
+            "variation": round(habits.variation, 3),
+            "panel_trust": trust,
         }
-        calibration = calibrate(extractor, corpus, is_public, list(public.benign), rng)
+        calibration = calibrate(habits, trust, corpus, is_public, list(public.benign), rng)
         return Extractor(config, extractor.tensors()), calibration
 
     def objection(self, fingerprint: Fingerprint, prompts: Sequence[str]) -> str | None:
@@ -67,6 +72,5 @@ class ChainOfThought(Method):
         window = common_window(fingerprint.public.source, replies)
         scorers = _scorers.setdefault(fingerprint, {})
         if window not in scorers:
-            extractor = HabitExtractor.from_tensors(fingerprint.extractor.tensors)
-            scorers[window] = Scorer(extractor, fingerprint.references, window)
+            scorers[window] = Scorer(fingerprint, window)
         return scorers[window].finding(replies, fingerprint.manifest.calibration, alpha)

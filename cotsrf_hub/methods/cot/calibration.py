@@ -12,13 +12,12 @@ import numpy as np
 from ...fingerprint import Calibration
 from ...stats import Estimate, error_rate
 from .corpus import SOURCE, Corpus, numbered
-from .extractor import HabitExtractor
 from .habits import Habits
 from .training import train_extractor
 
 # How far below 1 a match may lie, for a source of unit variation, by the size of the panel.
-# benchmarks/allowance.py measures how near unrelated models come.
-ALLOWANCE = {1: 0.10, 2: 0.15, 3: 0.16, 4: 0.17}
+# benchmarks/panels.py measures how near unrelated models come.
+ALLOWANCE = {1: 0.10, 2: 0.15, 3: 0.16, 4: 0.165}
 LOWEST_LINE, HIGHEST_LINE = 0.74, 0.99
 NO_MATCH_SHARE = 0.55  # of what the source's own held-out replies score
 FOLDS = 3
@@ -29,24 +28,22 @@ _FEWEST_QUESTIONS = 4
 _MOST_RAISED_BY_HELD_OUT = 0.9
 
 
-def match_line(variation: float, panel_size: int) -> float:
-    """A feeble panel makes every able model look like the source.
-
-    It also makes the source's own variation look small, and so raises this line.
-    """
-    allowance = ALLOWANCE[min(panel_size, max(ALLOWANCE))] * variation**0.5
+def match_line(variation: float, panel_size: int, panel_trust: float) -> float:
+    """The steadier the source, and the thinner or feebler the panel, the nearer a match must be."""
+    allowance = ALLOWANCE[min(panel_size, max(ALLOWANCE))] * panel_trust * variation**0.5
     return float(np.clip(1 - allowance, LOWEST_LINE, HIGHEST_LINE))
 
 
 def calibrate(
-    extractor: HabitExtractor,
+    habits: Habits,
+    panel_trust: float,
     corpus: Corpus,
     public: np.ndarray,
     names: list[str],
     rng: np.random.Generator,
 ) -> Calibration:
-    """`public` marks the rows that `extractor` was trained on."""
-    habits, reserve = Habits(extractor, corpus.rows(public)), corpus.rows(~public)
+    """`public` marks the rows that `habits` was made from."""
+    reserve = corpus.rows(~public)
     answers = {model: reserve.rows(reserve.model == model) for model in range(len(names) + 1)}
     overall = {
         model: _score(habits, rows)
@@ -54,7 +51,7 @@ def calibrate(
         if len(set(rows.prompt)) >= _FEWEST_QUESTIONS
     }
     own = overall.pop(SOURCE)
-    base = match_line(habits.variation, len(names))
+    base = match_line(habits.variation, len(names), panel_trust)
 
     unseen, benign_scores = [], {}
     for model, without in _held_out(corpus, public, len(names), rng):

@@ -1,7 +1,7 @@
 """Reference replies, laid out by model and by question."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -21,27 +21,42 @@ class Corpus:
     ngrams: Ngrams
     model: np.ndarray
     prompt: np.ndarray
+    temperature: np.ndarray  # NaN where unknown
 
     @classmethod
     def of(
         cls, references: References, window: int, read: Callable[[Sequence[Passage]], Ngrams]
     ) -> Self:
-        rows = dict.fromkeys(  # a reply that a cache repeated counts once
-            (model, passage)
+        rows = {  # a reply that a cache repeated counts once
+            (model, passage): reply.temperature
             for model, replies in enumerate([references.source, *references.benign.values()])
-            for passage in passages(replies, window)
+            for reply, passage in zip(replies, passages(replies, window), strict=True)
             if passage.text
-        )
+        }
         return cls(
             read([passage for _, passage in rows]),
             np.array([model for model, _ in rows]),
             np.array([passage.prompt for _, passage in rows], dtype=object),
+            np.array(list(rows.values()), dtype=float),
         )
 
     def rows(self, kept: np.ndarray) -> Self:
-        return replace(
-            self, ngrams=self.ngrams.rows(kept), model=self.model[kept], prompt=self.prompt[kept]
+        return type(self)(
+            self.ngrams.rows(kept), self.model[kept], self.prompt[kept], self.temperature[kept]
         )
+
+    def cool_and_hot(self) -> list[Self]:
+        """The corpus with the source's cooler half, and with its hotter half, if it has both."""
+        own = self.model == SOURCE
+        levels = np.unique(self.temperature[own & np.isfinite(self.temperature)])
+        if len(levels) < 2:
+            return []
+        half = (len(levels) + 1) // 2
+        halves = [own & np.isin(self.temperature, part) for part in (levels[:half], levels[-half:])]
+        asked = len(set(self.prompt[own]))
+        if any(4 * len(set(self.prompt[half])) < 3 * asked for half in halves):
+            return []
+        return [self.rows(half | ~own) for half in halves]
 
     def paired(self) -> Self:
         """Only the questions that both the source and a benign model answered."""

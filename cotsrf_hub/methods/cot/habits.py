@@ -19,7 +19,7 @@ from ...stats import (
     with_each_left_out,
 )
 from .corpus import SOURCE, Corpus, numbered
-from .extractor import HabitExtractor
+from .extractor import Features, HabitExtractor
 
 _LEAST_SPREAD = 0.8  # noise in a near-zero norm must not make a bland suspect look like the source
 _LEAST_STRENGTH = 1e-6
@@ -32,9 +32,9 @@ class HabitScore:
     pair_error: float  # the part of their noise that belongs to pairs of replies
     reference_error: float  # from having only so many reference replies
 
-    def estimate(self, bonus: np.ndarray | float = 0.0) -> Estimate:
+    def estimate(self, added: np.ndarray | float = 0.0) -> Estimate:
         """The score, plus what another view adds on the same questions."""
-        values, by_pairs = self.values + bonus, self.pair_error**2
+        values, by_pairs = self.values + added, self.pair_error**2
         # The jackknife counts the pairs' noise twice.
         variance = max(jackknife_error(values) ** 2 - by_pairs, by_pairs)
         error = np.sqrt(variance + self.reference_error**2)
@@ -42,10 +42,25 @@ class HabitScore:
 
 
 class Habits:
+    """The source's habits overall, and when cool and hot, since a suspect picks its own heat."""
+
+    def __init__(self, extractor: HabitExtractor, corpus: Corpus) -> None:
+        self._extractor = extractor
+        self._bands = [_Band(extractor, part) for part in (corpus, *corpus.cool_and_hot())]
+        self.variation = self._bands[0].variation
+
+    def score(self, ngrams: Ngrams, prompts: Sequence[str] | np.ndarray) -> HabitScore:
+        """Questions count once each, in order of first appearance."""
+        asked, question = numbered(prompts)
+        replies = self._extractor(ngrams).mixed(averager(question, len(asked)))
+        scores = [band.score(replies, list(asked)) for band in self._bands]
+        return max(scores, key=lambda score: score.values[0])
+
+
+class _Band:
     def __init__(self, extractor: HabitExtractor, corpus: Corpus) -> None:
         corpus = corpus.paired()
         features = extractor(corpus.ngrams)
-        self._extractor = extractor
         self._numbers, own_means, panel_means = corpus.question_means()
         self._panel = features.mixed(panel_means)
         self._habit = features.mixed(own_means) - self._panel
@@ -70,9 +85,7 @@ class Habits:
         # How much the source's own replies vary, against its distance from the panel.
         self.variation = float(np.sqrt(pair_variance(gram)) / self._strength[0])
 
-    def score(self, ngrams: Ngrams, prompts: Sequence[str] | np.ndarray) -> HabitScore:
-        """Questions count once each, in order of first appearance."""
-        asked, question = numbered(prompts)
+    def score(self, replies: Features, asked: Sequence[str]) -> HabitScore:
         size, count = len(asked), self._count
         enrolled = np.array([self._numbers.get(prompt, -1) for prompt in asked])
         known, fresh = np.flatnonzero(enrolled >= 0), enrolled < 0
@@ -80,7 +93,6 @@ class Habits:
             (np.ones(len(known), np.float32), (known, enrolled[known])), shape=(size, count)
         )
         # A departure is from the panel's replies to that very question, or else from their centre.
-        replies = self._extractor(ngrams).mixed(averager(question, size))
         partial = replies - self._panel.mixed(own_question)
         total = partial.total() - fresh.sum() * self._centre
 

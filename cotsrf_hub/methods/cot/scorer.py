@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ...divergence import kl_divergence
-from ...fingerprint import Calibration, References
+from ...fingerprint import Calibration, Fingerprint
 from ...ngrams import Ngrams, habit_ngrams
 from ...records import Reply
 from ...screening import passages
@@ -16,12 +16,12 @@ from ...verdict import Finding, Outcome, decide
 from .corpus import SOURCE, Corpus
 from .extractor import HabitExtractor
 from .habits import Habits
-from .paths import Paths, path_bonus, path_ngrams
+from .paths import Paths, path_ngrams
 
 _CAUTION = 1 / 3  # standard errors taken off the score, so that thin evidence never ranks high
 
 _REASONS = {
-    Outcome.MATCH: "The suspect reasons like the source, beyond what unrelated models were seen to.",
+    Outcome.MATCH: "The suspect reasons like the source, more closely than any benign model did.",
     Outcome.NO_MATCH: "The suspect does not behave like the source as enrolled.",
     Outcome.INCONCLUSIVE: "The replies leave both answers open. More queries may settle it.",
 }
@@ -34,9 +34,11 @@ _BETWEEN = (
 class Scorer:
     """The references, read once and cut to `window` characters."""
 
-    def __init__(self, extractor: HabitExtractor, references: References, window: int) -> None:
-        self._extractor, self._references, self._window = extractor, references, window
-        corpus = Corpus.of(references, window, habit_ngrams)
+    def __init__(self, fingerprint: Fingerprint, window: int) -> None:
+        self._extractor = extractor = HabitExtractor.from_tensors(fingerprint.extractor.tensors)
+        self._references, self._window = fingerprint.references, window
+        self._panel_trust = float(fingerprint.extractor.config.get("panel_trust", 0))
+        corpus = Corpus.of(self._references, window, habit_ngrams)
         self._habits = Habits(extractor, corpus)
         own = corpus.rows(corpus.model == SOURCE)
         self._own = extractor(own.ngrams)
@@ -46,27 +48,28 @@ class Scorer:
 
     @cached_property
     def _paths(self) -> Paths:
-        return Paths(self._references, self._window)
+        return Paths(Corpus.of(self._references, self._window, path_ngrams), self._panel_trust)
 
     def finding(self, replies: Sequence[Reply], calibration: Calibration, alpha: float) -> Finding:
         texts, prompts = passages(replies, self._window), [reply.prompt for reply in replies]
         ngrams = habit_ngrams(texts)
         habit = self._habits.score(ngrams, prompts)
         statistics, line = {"habit": float(habit.values[0])}, calibration.match_above
-        estimate = habit.estimate()
+        estimates = [habit.estimate()]
         if all(prompt in self._samples for prompt in prompts) and self._paths.covers(prompts):
             path = with_each_left_out(self._paths.score(path_ngrams(texts), prompts))
             statistics["path"] = float(path[0])
-            estimate = habit.estimate(path_bonus(path, line))
+            estimates = [habit.estimate(added) for added in self._paths.adjustments(path, line)]
         if (divergence := self._divergence(ngrams, prompts)) is not None:
             statistics["kl"] = divergence
-        low, high = interval = estimate.bounds(alpha)
+        # Each end is held within the path's limits by itself, so a limit never hides its noise.
+        low, high = interval = tuple(np.median([e.bounds(alpha) for e in estimates], 0).tolist())
         outcome = decide(interval, line, calibration.no_match_below)
         between = calibration.no_match_below < low and high < line
         return Finding(
             outcome=outcome,
             reason=_BETWEEN if between else _REASONS[outcome],
-            score=estimate.value - _CAUTION * estimate.error,
+            score=float(np.median([e.value - _CAUTION * e.error for e in estimates])),
             interval=interval,
             threshold=line,
             no_match_below=calibration.no_match_below,

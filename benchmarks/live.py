@@ -1,0 +1,47 @@
+"""Live small models against the bundled fingerprint, with every default.
+
+python benchmarks/live.py [--llama-server PROGRAM] [--only verify|compare]
+"""
+
+import argparse
+import json
+import time
+from collections.abc import Callable
+from functools import partial
+
+from llama_server import served
+
+import cotsrf_hub as ch
+from cotsrf_hub.demo import DEMO_FINGERPRINT
+
+SOURCE, SIBLING = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"
+UNSEEN = ("openai-community/gpt2", "google/flan-t5-small", "google-t5/t5-small")
+
+
+def show(case: str, test: Callable[[], ch.Verdict]) -> None:
+    start = time.perf_counter()
+    figures = test().to_dict()
+    kept = {name: figures[name] for name in ("outcome", "score", "queries", "statistics")}
+    seconds = round(time.perf_counter() - start)
+    print(json.dumps({"case": case, **kept, "seconds": seconds}), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--llama-server", default="llama-server")
+    parser.add_argument("--only", choices=("verify", "compare"))
+    arguments = parser.parse_args()
+    if arguments.only != "compare":
+        verify = partial(ch.verify, ch.load_fingerprint(DEMO_FINGERPRINT))
+        with served(SOURCE, arguments.llama_server) as url:
+            show("verify: the source on llama.cpp, 8 bits", partial(verify, url))
+            show("verify: the same, fresh questions", partial(verify, url, questions=48))
+        for model in UNSEEN:
+            show(f"verify: {model}", partial(verify, model))
+    if arguments.only != "verify":
+        for model in (SOURCE, SIBLING):
+            show(f"compare: the source and {model}", partial(ch.compare, SOURCE, model))
+
+
+if __name__ == "__main__":
+    main()
