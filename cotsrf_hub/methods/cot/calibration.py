@@ -100,7 +100,8 @@ def _score(habits: Habits, rows: Corpus) -> Estimate:
 def _batches(rows: Corpus) -> list[Corpus]:
     """One model's replies in batches that share none, each with one reply a question."""
     _, question = numbered(rows.prompt)
-    left, batches = np.arange(len(question)), []
+    left = np.arange(len(question))
+    batches: list[np.ndarray] = []
     while len(batches) < _MOST_BATCHES:
         firsts = left[np.unique(question[left], return_index=True)[1]]
         if len(firsts) < (question.max() + 1) * 0.75:
