@@ -27,3 +27,4 @@ def get_method(name: str) -> Method:
 
 
 register_method("cot", "cotsrf_hub.methods.cot:ChainOfThought")
+register_method("paper", "cotsrf_hub.methods.paper:Paper")
