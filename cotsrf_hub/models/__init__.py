@@ -27,6 +27,7 @@ ModelLike: TypeAlias = Union[
     os.PathLike[str],
     Endpoint,
     LocalModel,
+    Backend,
     "InferenceClient",
     "InferenceEndpoint",
     Callable[[str], str | None],
@@ -38,6 +39,8 @@ _TABLE_SUFFIXES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".t
 
 def open_model(model: ModelLike) -> Backend | Recording:
     """The adapter for `model`. Loads no weights and sends no query."""
+    if isinstance(model, Backend):
+        return model
     if isinstance(model, str | os.PathLike):
         return _open_named(model)
     if isinstance(model, LocalModel):

@@ -3,7 +3,7 @@
 import gc
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
@@ -62,7 +62,7 @@ def load_local(model: LocalModel | str | os.PathLike[str]) -> tuple[Any, Any]:
     model = model if isinstance(model, LocalModel) else LocalModel(model)
     source = str(model.folder or model.name_or_folder)
     options = {"revision": model.revision, "trust_remote_code": False}
-    with _explained(source):
+    with _explained(source), _bars_only_on_a_terminal():
         accelerator = torch.accelerator.current_accelerator(check_available=True)
         device = torch.device(model.device or accelerator or "cpu")
         # Most CPUs only emulate 16-bit arithmetic.
@@ -84,6 +84,21 @@ def encode_prompt(tokenizer: Any, prompt: str) -> list[int]:
         return tokenizer.encode(prompt)
     turn = [{"role": "user", "content": prompt}]
     return tokenizer.apply_chat_template(turn, add_generation_prompt=True, return_dict=False)
+
+
+@contextmanager
+def _bars_only_on_a_terminal() -> Iterator[None]:
+    from transformers.utils.logging import set_tqdm_hook
+
+    def hook(factory: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        options = {"disable": None, "leave": False, **options}
+        return users_hook(factory, args, options) if users_hook else factory(*args, **options)
+
+    users_hook = set_tqdm_hook(hook)
+    try:
+        yield
+    finally:
+        set_tqdm_hook(users_hook)
 
 
 @contextmanager
@@ -124,10 +139,16 @@ class LocalBackend(Backend):
             self.facts = replace(self.facts, revision=commit)
             self.model = replace(self.model, revision=commit)
 
+    def load(self) -> tuple[Any, Any]:
+        return load_local(self.model)
+
+    def encode(self, tokenizer: Any, prompt: str) -> list[int]:
+        return encode_prompt(tokenizer, prompt)
+
     def answer(self, queries: Sequence[Query], deliver: Deliver) -> None:
         from .sampling import Row, Sampler
 
-        self._loaded = self._loaded or load_local(self.model)
+        self._loaded = self._loaded or self.load()
         network, tokenizer = self._loaded
         ends = network.generation_config.eos_token_id
         stop_tokens = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
@@ -138,7 +159,7 @@ class LocalBackend(Backend):
         }
         sampler = Sampler(network, stop_tokens, self.model.top_k, self._batch_size)
         prompts = {query.request.prompt for query in queries}
-        encoded = {prompt: tuple(encode_prompt(tokenizer, prompt)) for prompt in prompts}
+        encoded = {prompt: tuple(self.encode(tokenizer, prompt)) for prompt in prompts}
         rows = {}
         for query in queries:
             request = query.request

@@ -1,0 +1,77 @@
+"""The models that stand in for a thief's copy."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from jinja2 import TemplateError
+
+from ..journal import digest
+from ..models.base import Backend, Deliver, Query
+from ..models.local import LocalBackend
+from ..records import ModelFacts, Reply
+
+
+def prefixed(system: str, prompt: str) -> str:
+    """For a model that takes no system turn."""
+    return f"{system}\n\n{prompt}"
+
+
+class LocalCopy(LocalBackend):
+    """A pinned source, loaded anew and changed in memory alone."""
+
+    def __init__(
+        self,
+        source: LocalBackend,
+        name: str,
+        *,
+        system: str | None = None,
+        alter: Callable[[Any, Any], None] | None = None,
+        version: object = None,  # whatever else decides the change
+    ) -> None:
+        super().__init__(source.model)
+        self.facts = replace(source.facts, name=f"{source.facts.name} ({name})")
+        self.identity = digest(source.identity, name, system, version)
+        self._system, self._alter = system, alter
+
+    def load(self) -> tuple[Any, Any]:
+        network, tokenizer = super().load()
+        if self._alter:
+            self._alter(network, tokenizer)
+        return network, tokenizer
+
+    def encode(self, tokenizer: Any, prompt: str) -> list[int]:
+        if self._system is None:
+            return super().encode(tokenizer, prompt)
+        turns = [{"role": "system", "content": self._system}, {"role": "user", "content": prompt}]
+        if _takes_system_turn(tokenizer, turns):
+            return tokenizer.apply_chat_template(
+                turns, add_generation_prompt=True, return_dict=False
+            )
+        return super().encode(tokenizer, prefixed(self._system, prompt))
+
+
+def _takes_system_turn(tokenizer: Any, turns: list[dict[str, str]]) -> bool:
+    """Some templates refuse one, and some drop it or the turn after it in silence."""
+    try:
+        text = tokenizer.chat_template and tokenizer.apply_chat_template(turns, tokenize=False)
+    except TemplateError:
+        return False
+    return bool(text) and all(turn["content"].strip() in text for turn in turns)
+
+
+class Replay(Backend):
+    """Replies that were written in one large batch, handed out as `verify` asks for them.
+
+    A recording would be weighed once and whole, which is easier to match than a live suspect.
+    """
+
+    quiet_seconds = 2
+
+    def __init__(self, facts: ModelFacts, replies: Iterable[Reply]) -> None:
+        self.facts = facts
+        self._replies = {reply.prompt: reply for reply in replies}
+
+    def answer(self, queries: Sequence[Query], deliver: Deliver) -> None:
+        for query in queries:
+            deliver(query, self._replies[query.request.prompt])

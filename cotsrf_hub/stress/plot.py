@@ -1,0 +1,60 @@
+"""The plot of a stress test: each copy's score against the fingerprint's lines."""
+
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import InputError
+from ..verdict import Outcome, Verdict
+from .extras import require
+
+_STYLES = {
+    Outcome.MATCH: {"color": "#0072b2", "marker": "o"},
+    Outcome.INCONCLUSIVE: {"color": "#b8860b", "marker": "s"},
+    Outcome.NO_MATCH: {"color": "#6b7280", "marker": "X"},
+}
+
+
+def check_plot(file: str | os.PathLike[str]) -> Path:
+    """Refuse, before any work is spent, a plot that could not be saved."""
+    require("matplotlib", "A plot")
+    path = Path(file).expanduser()
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"A plot is a .png, .svg or .pdf file, and {path} is not.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+    return path
+
+
+def save_plot(
+    rows: Sequence[tuple[str, Verdict]], title: str, file: str | os.PathLike[str]
+) -> Path:
+    path = check_plot(file)
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 1.5 + 0.3 * len(rows)), layout="constrained")
+    axes = figure.subplots()
+    for place, (_, verdict) in enumerate(rows):
+        style = _STYLES[verdict.outcome]
+        if verdict.interval:
+            axes.plot(verdict.interval, (place, place), color=style["color"])
+        axes.plot(verdict.score, place, linestyle="", label=verdict.outcome, **style)
+        if math.isnan(verdict.score):
+            axes.text(0.01, place, "no score", transform=axes.get_yaxis_transform(), va="center")
+    for field, name, dashes in (
+        ("no_match_below", "no match below", ":"),
+        ("threshold", "match above", "--"),
+    ):
+        for line in {getattr(verdict, field) for _, verdict in rows} - {None}:
+            axes.axvline(line, color="#1f2937", lw=1, ls=dashes, label=f"{name} {line:.2f}")
+    axes.set_yticks(range(len(rows)), [label for label, _ in rows], parse_math=False)
+    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="score, with its interval (higher is nearer)")
+    axes.grid(axis="y", color="#e5e7eb")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.suptitle(title, fontsize=10, parse_math=False)
+    handles, labels = axes.get_legend_handles_labels()
+    legend = dict(zip(labels, handles, strict=True))
+    figure.legend(legend.values(), legend, loc="outside lower center", ncols=5, frameon=False)
+    figure.savefig(path, dpi=120)
+    return path
