@@ -47,6 +47,7 @@ def identify(
     max_queries: int | None = None,
     alpha: float = 0.05,
     seed: int | None = None,
+    resume: bool = True,
     progress: bool = True,
 ) -> Identification:
     """Which of `fingerprints`, if any, does `suspect` come from?
@@ -65,7 +66,7 @@ def identify(
             verdicts = [trial.verdict(session.recorded) for trial in trials]
         else:
             identity = [session.identity, [fp.revision for fp in loaded], max_queries]
-            with Run("identify", identity, seed=seed, max_age=RESUMABLE_FOR) as run:
+            with Run("identify", identity, seed=seed, max_age=RESUMABLE_FOR, resume=resume) as run:
                 groups = list(_groups(trials, run))
                 if (each := max_queries and max_queries // len(groups)) == 0:
                     raise InputError(f"max_queries must cover {len(groups)} kinds of question.")

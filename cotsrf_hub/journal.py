@@ -35,6 +35,7 @@ class Run:
     Leaving the block normally deletes the journal. An exception or a kill keeps it, and the next
     run with the same `purpose`, `identity` and `seed` takes over its replies and its seed, unless
     it began more than `max_age` ago. `identity` holds JSON values, or objects with a stable repr.
+    With `resume=False` no journal is read or written.
     """
 
     def __init__(
@@ -44,11 +45,13 @@ class Run:
         *,
         seed: int | None = None,
         max_age: timedelta | None = None,
+        resume: bool = True,
     ) -> None:
         self.purpose = purpose
         self.seed = secrets.randbits(128) if seed is None else int(seed)
         self._job = digest(purpose, list(identity), seed)
         self._max_age = max_age
+        self._journaled = resume
         # Every journal has a name of its own, so identical runs at once never meet in one.
         self._path = journal_folder() / f"{self._job}-{secrets.token_hex(8)}.jsonl"
         self._file: TextIO | None = None
@@ -57,6 +60,8 @@ class Run:
         self._held = ExitStack()
 
     def __enter__(self) -> Self:
+        if not self._journaled:
+            return self
         for path in sorted(self._path.parent.glob(f"{self._job}-*.jsonl")):
             with suppress(Timeout):  # a live run holds it
                 self._lock(path)
@@ -88,7 +93,7 @@ class Run:
 
     def begin_writing(self) -> None:
         """Create the journal before a query is spent. Runs that never need one touch no file."""
-        if self._file:
+        if self._file or not self._journaled:
             return
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -102,7 +107,8 @@ class Run:
         self._append({"seed": self.seed, "began": time.time()})
 
     def record(self, key: str, reply: Reply) -> None:
-        self._append({"key": key, "reply": asdict(reply)})
+        if self._journaled:
+            self._append({"key": key, "reply": asdict(reply)})
 
     def _resume(self, path: Path) -> bool:
         try:

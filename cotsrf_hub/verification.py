@@ -54,6 +54,7 @@ def verify(
     source_model: str | os.PathLike[str] | LocalModel | None = None,
     revision: str | None = None,
     seed: int | None = None,
+    resume: bool = True,
     progress: bool = True,
 ) -> Verdict:
     """Does `suspect` come from the model of `fingerprint` (an object, a folder or a repo id)?
@@ -61,6 +62,7 @@ def verify(
     A live suspect is asked enrolled questions, the owner's reserve first, or else `questions`: a
     count to generate, a list, a file or a data set. A recording is scored whole. `alpha` bounds
     sampling noise only. With `source_model`, the source's weights give a second finding.
+    `resume=False` keeps no journal, and takes over no interrupted run's replies.
     """
     rounds = verify_in_rounds(
         load_fingerprint(fingerprint, revision=revision),
@@ -70,6 +72,7 @@ def verify(
         alpha=alpha,
         source_model=source_model,
         seed=seed,
+        resume=resume,
         progress=progress,
     )
     return deque(rounds, maxlen=1).pop()
@@ -84,6 +87,7 @@ def verify_in_rounds(
     alpha: float = 0.05,
     source_model: str | os.PathLike[str] | LocalModel | None = None,
     seed: int | None = None,
+    resume: bool = True,
     progress: bool = True,
 ) -> Generator[Verdict, None, None]:
     """`verify`, with a verdict after each round. Each is valid if you stop there."""
@@ -102,7 +106,7 @@ def verify_in_rounds(
             return
         given = questions if isinstance(questions, int | None) else load_questions(questions)
         identity = [session.identity, trial.fingerprint.revision, given, max_queries]
-        with Run("verify", identity, seed=seed, max_age=RESUMABLE_FOR) as run:
+        with Run("verify", identity, seed=seed, max_age=RESUMABLE_FOR, resume=resume) as run:
             prompts = trial.plan(given, max_queries, run)
             if objection := trial.method.objection(trial.fingerprint, prompts):
                 verdict = trial.explain(Finding(reason=objection, hopeless=True), [])

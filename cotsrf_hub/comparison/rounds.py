@@ -35,12 +35,14 @@ def compare(
     temperature: float = TEMPERATURE,
     max_tokens: int = 256,
     seed: int | None = None,
+    resume: bool = True,
     progress: bool = True,
 ) -> Verdict:
     """Is `suspect` the same model as `official`, asked the same way?
 
     `max_queries` is for each model. If one side is a recording, the other is asked its prompts,
-    with its settings where it has them. If the call is interrupted, repeat it to resume.
+    with its settings where it has them. If the call is interrupted, repeat it to resume,
+    unless `resume=False`, which keeps no journal.
     """
     *_, last = compare_in_rounds(
         official,
@@ -51,6 +53,7 @@ def compare(
         temperature=temperature,
         max_tokens=max_tokens,
         seed=seed,
+        resume=resume,
         progress=progress,
     )
     return last
@@ -66,6 +69,7 @@ def compare_in_rounds(
     temperature: float = TEMPERATURE,
     max_tokens: int = 256,
     seed: int | None = None,
+    resume: bool = True,
     progress: bool = True,
 ) -> Iterator[Verdict]:
     """`compare`, with a verdict after each round. All but the last are inconclusive."""
@@ -94,7 +98,7 @@ def compare_in_rounds(
     with (
         sides[0].session,
         sides[1].session,
-        Run("compare", identity, seed=seed, max_age=timedelta(hours=24)) as run,
+        Run("compare", identity, seed=seed, max_age=timedelta(hours=24), resume=resume) as run,
     ):
         if prompts is None:
             prompts = with_cot_prompt(generate_questions(most, run.seed))
