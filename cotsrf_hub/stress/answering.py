@@ -41,7 +41,10 @@ class Answering:
             return [replace(reply, prompt=request.prompt) for request, reply in answered]
         replies = [self._plain[request] for request in self._requests(attack)]
         if attack.edit:
-            return [_rewritten(reply, attack.edit(reply.text)) for reply in replies]
+            edited = [_rewritten(reply, attack.edit(reply.text)) for reply in replies]
+            changed = sum(new != old for new, old in zip(edited, replies, strict=True))
+            self.details[attack.name] = f"changed {changed} of {len(replies)} replies"
+            return edited
         if attack.paraphrase and self.paraphraser:
             self.details[attack.name] = f"by {self.paraphraser.facts.name}"
             return self._paraphrased(self.paraphraser, replies)

@@ -12,6 +12,10 @@ from ..models.local import LocalBackend
 from ..records import ModelFacts, Reply
 
 
+def facts_of_copy(source: Backend, attack: str) -> ModelFacts:
+    return replace(source.facts, name=f"{source.facts.name} ({attack})")
+
+
 def prefixed(system: str, prompt: str) -> str:
     """For a model that takes no system turn."""
     return f"{system}\n\n{prompt}"
@@ -30,7 +34,7 @@ class LocalCopy(LocalBackend):
         version: object = None,  # whatever else decides the change
     ) -> None:
         super().__init__(source.model)
-        self.facts = replace(source.facts, name=f"{source.facts.name} ({name})")
+        self.facts = facts_of_copy(source, name)
         self.identity = digest(source.identity, name, system, version)
         self._system, self._alter = system, alter
 

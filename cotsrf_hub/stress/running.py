@@ -1,7 +1,8 @@
 """`stress_test`: attack the source, and `verify` each copy."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +20,7 @@ from ..tables import read_replies
 from ..verification import RESUMABLE_FOR, FingerprintLike, Trial, check_limits, verify
 from .answering import Answering
 from .attacks import Attack, parse_attacks
-from .copies import Replay
+from .copies import Replay, facts_of_copy
 from .extras import require
 from .lora import FEWEST_EXAMPLES
 from .report import StressReport
@@ -64,6 +65,8 @@ def stress_test(
         trial = Trial(stand_in, Session(source), _ALPHA)
         # Planned by a run that resumes nothing, as each `verify` below plans.
         prompts = trial.plan(None, max_queries, Run("plan", [], seed=run.seed))
+        if objection := trial.method.objection(stand_in, prompts):
+            raise InputError(f"No copy could be judged. {objection}")
         answering = Answering(source, trial.requests(prompts), run, examples, rewriter, progress)
         answering.ask_source(chosen)
         for attack in chosen:
@@ -72,16 +75,28 @@ def stress_test(
                 skipped[attack.name] = "the server refused that temperature"
                 continue
             stand_in.spent = set(spent)
-            verdicts[attack.name] = verdict = verify(
-                stand_in,
-                Replay(replace(source.facts, name=f"{source.facts.name} ({attack.name})"), replies),
-                max_queries=max_queries,
-                alpha=_ALPHA,
-                seed=run.seed,
-                progress=False,
-            )
+            copy = Replay(facts_of_copy(source, attack.name), replies)
+            with _rounds_unlogged():
+                verdict = verify(
+                    stand_in, copy, max_queries=max_queries, alpha=_ALPHA, seed=run.seed
+                )
+            verdicts[attack.name] = verdict
             logger.info("Attack %s: %s, score %.2f", attack.name, verdict.outcome, verdict.score)
     return StressReport(fingerprint, source.facts, verdicts, skipped, answering.details)
+
+
+@contextmanager
+def _rounds_unlogged() -> Iterator[None]:
+    """A replay's rounds would read as further queries to the model."""
+
+    def keep(record: logging.LogRecord) -> bool:
+        return record.levelno > logging.INFO
+
+    logger.addFilter(keep)
+    try:
+        yield
+    finally:
+        logger.removeFilter(keep)
 
 
 def _enrolled_model(fingerprint: Fingerprint) -> LocalModel:
