@@ -1,6 +1,7 @@
 """Commands that collect replies and make fingerprints."""
 
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
+from typing import Any
 
 import cotsrf_hub as ch
 
@@ -16,6 +17,18 @@ from .arguments import (
     parse_model,
 )
 
+_PAPER_OPTIONS: dict[str, dict[str, Any]] = {
+    "encoder": {"metavar": "MODEL", "help": "default: allenai/longformer-base-4096"},
+    "encoder_tokens": {"type": int, "metavar": "N", "help": "read of each reply"},
+    "threshold": {"type": float, "metavar": "KL", "help": "in place of the calibrated one"},
+    "epochs": {"type": int, "metavar": "N", "help": "train this long, without stopping early"},
+    "patience": {"type": int, "metavar": "N", "help": "epochs without gain before it stops"},
+    "batch_size": {"type": int, "metavar": "N", "help": "triplets a step, in each process"},
+    "learning_rate": {"type": float, "metavar": "RATE"},
+    "mixed_precision": {"action": BooleanOptionalAction, "help": "default: on a GPU"},
+    "checkpoint_seconds": {"type": float, "metavar": "S", "help": "between checkpoints"},
+}
+
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "enroll", enroll, MODELS)
@@ -26,7 +39,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--out", required=True, metavar="FOLDER", help="where to save it")
     parser.add_argument("--overwrite", action="store_true", help="replace a fingerprint there")
     parser.add_argument("--name", help="what to call the source on cards and in verdicts")
-    parser.add_argument("--method", help="default: cot")
+    parser.add_argument("--method", help="cot (the default), or paper")
     add_questions(parser)
     parser.add_argument(
         "--no-cot-prompt", dest="cot_prompt", action="store_false", help="ask questions bare"
@@ -37,6 +50,9 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--max-tokens", type=int, metavar="N", help="in each reply")
     parser.add_argument("--reserve", type=float, metavar="SHARE", help="of questions never pushed")
     add_run_options(parser)
+    group = parser.add_argument_group("with --method paper")
+    for name, settings in _PAPER_OPTIONS.items():
+        group.add_argument(f"--{name.replace('_', '-')}", **settings)
 
     parser = add_command(commands, "collect", collect, MODELS)
     add_model(parser, "source", "the model to ask")
@@ -51,13 +67,23 @@ def add_commands(commands: Commands) -> None:
 
 def enroll(arguments: Namespace) -> None:
     """Make a fingerprint of a model."""
+    from ..methods.paper.launch import check_launch, is_main_process
+    from ..models import Recording, open_model
+
     options = given(
         arguments,
         *("out", "overwrite", "name", "method", "questions", "cot_prompt", "temperatures"),
-        *("max_tokens", "reserve", "max_queries", "seed"),
+        *("max_tokens", "reserve", "max_queries", "seed", *_PAPER_OPTIONS),
     )
+    source = model_argument(arguments, "source")
     benign = [parse_model(model) for model in arguments.benign or ()]
-    fingerprint = ch.enroll(model_argument(arguments, "source"), benign, **options)
+    check_launch(
+        arguments.method, (isinstance(open_model(m), Recording) for m in (source, *benign))
+    )
+    if not is_main_process():
+        ch.enroll(source, benign, **options | {"out": None})
+        return
+    fingerprint = ch.enroll(source, benign, **options)
     print(f"{fingerprint}\nSaved in {arguments.out}. Keep that folder: only it holds the reserve.")
 
 
