@@ -21,6 +21,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import huggingface_hub
 import pytest
+import yaml
 from huggingface_hub import constants
 from huggingface_hub.utils import _detect_agent, _http
 
@@ -63,6 +64,11 @@ class Repo:
     def files(self):
         return self.commits[self.head]
 
+    @property
+    def tags(self):
+        header = re.match(rb"---\n(.*?)\n---", self.files.get("README.md", b""), re.DOTALL)
+        return yaml.safe_load(header[1]).get("tags", []) if header else []
+
     def commit(self, files):
         self.commits[os.urandom(20).hex()] = files
         return self.head
@@ -85,12 +91,24 @@ def _entry(path, data):
     return {"type": "file", "path": path, "size": len(data), "oid": _oid(path, data)}
 
 
+def _endpoint(name, state, url=None):
+    when = "2026-01-01T00:00:00.000Z"
+    return {
+        "name": name.partition("/")[2],
+        "type": "private",
+        "healthRoute": "/health",
+        "model": {"repository": "org/model", "framework": "pytorch", "revision": None, "task": ""},
+        "status": {"state": state, "url": url, "createdAt": when, "updatedAt": when},
+    }
+
+
 class Hub:
     """The stand-in's state. Tests read and change it directly."""
 
     def __init__(self, url, home, patch):
         self.url, self._home, self._patch = url, home, patch
         self.repos: dict[tuple[str, str], Repo] = {}  # by ("model" or "dataset", id)
+        self.endpoints: dict[str, dict] = {}  # `state` and `url`, by "namespace/name"
         self.blobs: dict[str, bytes] = {}
         self.requests: list[Seen] = []
         self.fail_from: int | None = None  # requests from this index on are refused...
@@ -133,6 +151,16 @@ class Hub:
             return 200, {}, {}
         if path == "/api/repos/create":
             return self._create(json.loads(seen.body), token)
+        if path == "/api/models":
+            return 200, self._search(parse_qs(urlsplit(seen.path).query), token), {}
+        if path == "/api/whoami-v2":
+            self._require_owner(token)
+            return 200, {"type": "user", "name": "me"}, {}
+        if path.startswith("/v2/endpoint/"):
+            self._require_owner(token)
+            if (name := path.removeprefix("/v2/endpoint/")) not in self.endpoints:
+                raise Refusal(404, "Endpoint not found")
+            return 200, _endpoint(name, **self.endpoints[name]), {}
         if path.startswith("/blobs/"):
             self.blobs[hashlib.sha256(seen.body).hexdigest()] = seen.body
             return 200, {}, {}
@@ -155,6 +183,16 @@ class Hub:
         if action == "resolve" and repo.gated and token != OWNER_TOKEN and file != "README.md":
             raise Refusal(403 if token else 401, "Access is restricted", "GatedRepo")
         return self._read(repo, repo_id, action, repo.resolve(revision), file, seen.body)
+
+    def _search(self, query, token):
+        listed = [
+            {"id": repo_id, "sha": repo.head, "tags": repo.tags, "gated": repo.gated}
+            for (kind, repo_id), repo in self.repos.items()
+            if kind == "model"
+            and (token == OWNER_TOKEN or not repo.private)
+            and set(query.get("filter", ())) <= set(repo.tags)
+        ]
+        return [{key: item[key] for key in ("id", *query.get("expand", ()))} for item in listed]
 
     def _url(self, kind, repo_id):
         return f"{self.url}/{'datasets/' if kind == 'dataset' else ''}{repo_id}"
@@ -274,6 +312,7 @@ def local_hub(folder: Path):
     settings = {
         constants: {
             "ENDPOINT": url,
+            "INFERENCE_ENDPOINTS_ENDPOINT": f"{url}/v2",
             "HUGGINGFACE_CO_URL_TEMPLATE": url + "/{repo_id}/resolve/{revision}/{filename}",
             "HF_HUB_DISABLE_XET": True,
             "HF_HUB_DISABLE_IMPLICIT_TOKEN": False,

@@ -2,12 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+from .listing import SearchResult
 from .load import load_fingerprint
+from .search import search_fingerprints
 
 if TYPE_CHECKING:
     from .push import push_fingerprint
 
-__all__ = ["load_fingerprint", "push_fingerprint"]
+__all__ = ["SearchResult", "load_fingerprint", "push_fingerprint", "search_fingerprints"]
 
 
 def __getattr__(name: str) -> Any:

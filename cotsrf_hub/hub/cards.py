@@ -9,13 +9,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ..errors import InputError
 from ..fingerprint import Fingerprint
 from .format import FORMAT_VERSION, REFERENCES
-from .load import REPO_ID
+from .listing import REPO_ID, SOURCE_TAG, TAG, TAGGABLE
 from .plots import score_plot
 from .reserve import commitment
 
 CARD = "README.md"
 PLOT = "scores.svg"
-TAG = "cotsrf-fingerprint"
 
 # Inline markup, HTML, maths and automatic links, then what opens a block at the start of a line.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#@]|:(?=\S)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= )", re.I)
@@ -77,9 +76,8 @@ def dataset_card(fp: Fingerprint, repo_id: str) -> str:
 
 
 def _tags(fp: Fingerprint) -> list[str]:
-    source = fp.manifest.source
-    on_hub = source.kind == "hub" and REPO_ID.fullmatch(source.name)
-    return [TAG, "model-fingerprinting", *([f"cotsrf-source:{source.name}"] if on_hub else [])]
+    name = fp.manifest.source.name
+    return [TAG, "model-fingerprinting", *([SOURCE_TAG + name] if TAGGABLE.fullmatch(name) else [])]
 
 
 def _one_line(value: Any) -> str:

@@ -9,6 +9,7 @@ from ..errors import FingerprintError
 from ..fingerprint import Fingerprint
 from .access import hub_client
 from .format import INDEX, REFERENCES, check_size, decode, missing_file, read_index
+from .listing import SearchResult
 
 logger = logging.getLogger("cotsrf_hub")
 
@@ -45,4 +46,17 @@ def download_fingerprint(
         fp = decode(index, locate, repo_id)
     fp.repo_id, fp.revision = repo_id, commit
     logger.info("Loaded %s at commit %s.", repo_id, commit)
+    return fp
+
+
+def download_result(
+    result: SearchResult, *, revision: str | None, token: str | bool | None
+) -> Fingerprint:
+    fp = download_fingerprint(result.repo_id, revision=revision or result.revision, token=token)
+    # Or a tag in the publisher's own namespace would vouch for a verdict on another's model.
+    if result.source not in (None, fp.manifest.source.name):
+        raise FingerprintError(
+            f"{result.repo_id} is tagged as a fingerprint of {result.source}, "
+            "but its files name another model. Leave it out."
+        )
     return fp

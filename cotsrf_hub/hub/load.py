@@ -1,18 +1,16 @@
 """Get a fingerprint from wherever it is."""
 
 import os
-import re
 from pathlib import Path
 
 from ..errors import FingerprintError, InputError
 from ..fingerprint import Fingerprint
 from .folder import load_folder
-
-REPO_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+from .listing import REPO_ID, SearchResult
 
 
 def load_fingerprint(
-    source: Fingerprint | str | os.PathLike[str],
+    source: Fingerprint | SearchResult | str | os.PathLike[str],
     *,
     revision: str | None = None,
     token: str | bool | None = None,
@@ -20,12 +18,16 @@ def load_fingerprint(
     """Load a fingerprint from an existing folder, or else from the Hub. No code in it is run.
 
     Args:
-        source: A folder or a repo id. A `Fingerprint` is returned as it is.
+        source: A folder, a repo id or a search result. A `Fingerprint` is returned as it is.
         revision: A commit, tag or branch of the repo. The result's `revision` is the commit used.
         token: A Hub token. By default the saved one; `False` sends none.
     """
     if isinstance(source, Fingerprint):
         return source
+    if isinstance(source, SearchResult):
+        from .download import download_result
+
+        return download_result(source, revision=revision, token=token)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"Expected a fingerprint, folder or repo id, not {type(source).__name__}.")
     folder = Path(os.path.expanduser(source))  # noqa: PTH111 - Path's raises on an unknown user

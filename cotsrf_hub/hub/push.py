@@ -14,7 +14,8 @@ from ..fingerprint import Fingerprint
 from .access import hub_client
 from .cards import CARD, dataset_card, model_card_files
 from .format import INDEX, MAX_BYTES, REFERENCES, content_revision, encode_content, encode_index
-from .load import REPO_ID, load_fingerprint
+from .listing import REPO_ID
+from .load import load_fingerprint
 from .privacy import public_copy
 from .reserve import holds_reserve
 
