@@ -1,0 +1,113 @@
+"""The page: three tabs, each a form beside its result."""
+
+from collections.abc import AsyncIterator, Callable, Iterable
+from functools import partial
+from typing import Any
+
+import gradio as gr
+
+from . import actions, fingerprints, limits, views
+from .addresses import AddressGuard
+from .forms import EVENT, FingerprintForm, SuspectForm, endpoint_fields, html, query_limit, step
+from .runs import Runs
+from .suspects import Connect
+
+_TITLE = "Is this model a copy?"
+_LEAD = "Models have habits in how they reason. Ask a few questions, and see whose habits answer."
+
+Action = Callable[..., Iterable[views.Result]]
+
+
+def build_page(connect: Connect) -> gr.Blocks:
+    act, runs = actions.Actions(connect), Runs()
+    with gr.Blocks(title=_TITLE, analytics_enabled=False) as page:
+        html(f'<div class="title"><h1>{_TITLE}</h1><p>{_LEAD}</p></div>')
+        panel = partial(_Panel, page, runs)
+        with gr.Tab("Test a suspect", elem_id="verify"):
+            _verify_tab(act, panel)
+        with gr.Tab("Which model is this?", elem_id="identify"):
+            _identify_tab(act, panel)
+        with gr.Tab("Compare two APIs", elem_id="compare"):
+            _compare_tab(act, panel)
+        html(views.footer(guarded=isinstance(connect, AddressGuard)))
+    return page
+
+
+class _Panel:
+    """A column for a form, its buttons, and the result beside them."""
+
+    def __init__(self, page: gr.Blocks, runs: Runs, start: str, empty: str) -> None:
+        self._page, self._runs, self._name = page, runs, start
+        with gr.Row():
+            with gr.Column(scale=2, min_width=290):
+                self.form = gr.Column(min_width=0)
+                with gr.Row():
+                    self.start = gr.Button(start, variant="primary", scale=2, min_width=0)
+                    self._stop = gr.Button("Stop", interactive=False, min_width=0)
+            with gr.Column(scale=3, min_width=290):
+                self._result = html(f'<p class="empty hint">{empty}</p>', elem_classes="result")
+        self._stop.click(self._halt, **EVENT)
+        page.unload(self._halt)
+
+    def runs(
+        self, button: gr.Button, action: Action, inputs: list[Any], js: str | None = None
+    ) -> None:
+        async def run(request: gr.Request, *values: Any) -> AsyncIterator[tuple[Any, ...]]:
+            self._forget(request)
+            frames = self._runs.watch(self._visitor(request), lambda meter: action(meter, *values))
+            async for shown, final in frames:
+                yield shown, gr.Button(interactive=final), gr.Button(interactive=not final)
+
+        outputs = [self._result, self.start, self._stop]
+        button.click(run, inputs, outputs, js=js, scroll_to_output=True, **EVENT)
+
+    def _halt(self, request: gr.Request) -> None:
+        self._runs.stop(self._visitor(request))
+        self._forget(request)
+
+    def _visitor(self, request: gr.Request) -> str:
+        return f"{self._name} {request.session_hash}"
+
+    def _forget(self, request: gr.Request) -> None:
+        # Gradio keeps a copy of each visitor's inputs and outputs, keys included.
+        self._page.state_holder.session_data.pop(request.session_hash, None)
+
+
+def _verify_tab(act: actions.Actions, new_panel: Callable[..., _Panel]) -> None:
+    source = next(iter(fingerprints.bundled().values())).manifest.source.name.rpartition("/")[2]
+    with gr.Row(elem_classes="examples"):
+        html(f"<b>Try it with no key:</b> test real, recorded replies against {source}.", scale=2)
+        labels = "Example: the same model", "Example: another model"
+        buttons = [gr.Button(label, size="md", min_width=140) for label in labels]
+    panel = new_panel("Run the test", "The verdict appears here.")
+    with panel.form:
+        step("1. The model that may have been copied")
+        picker = FingerprintForm(several=False)
+        step("2. The suspect")
+        suspect = SuspectForm("verify-suspect", picker)
+    panel.runs(panel.start, act.verify, suspect.inputs, suspect.js)
+    for button, model in zip(buttons, actions.examples(), strict=True):
+        panel.runs(button, partial(actions.example, model), [])
+
+
+def _identify_tab(act: actions.Actions, new_panel: Callable[..., _Panel]) -> None:
+    html("Test one suspect against several fingerprints. The answer may be none of them.")
+    panel = new_panel("Find the model", "The ranking appears here.")
+    with panel.form:
+        step(f"1. Up to {limits.FINGERPRINTS} candidates")
+        picker = FingerprintForm(several=True)
+        step("2. The suspect")
+        suspect = SuspectForm("identify-suspect", picker)
+    panel.runs(panel.start, act.identify, suspect.inputs, suspect.js)
+
+
+def _compare_tab(act: actions.Actions, new_panel: Callable[..., _Panel]) -> None:
+    html("Do you get the model that you pay for? Both APIs are asked the same fresh questions.")
+    panel = new_panel("Compare", "The verdict appears here.")
+    with panel.form:
+        step("1. The official API")
+        official = endpoint_fields()
+        step("2. The suspect")
+        suspect = endpoint_fields()
+        most = query_limit("Most queries to each", 16, limits.QUERIES)
+    panel.runs(panel.start, act.compare, [most, *official, *suspect])
