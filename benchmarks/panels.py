@@ -2,6 +2,7 @@
 
     python benchmarks/panels.py SUITE --panels 1 2 3 feeble
 
+A panel is a size, "feeble", or runs joined by commas.
 SUITE is a folder with `replies.parquet` (run, question, sample, prompt, response) and `cases.json`
 (for each case a source run, benign runs, and a label for each suspect run). `nearest_1%` is how far
 below 1 the nearest 1% of unrelated models' habits lie, in the units of the calibration's ALLOWANCE.
@@ -45,7 +46,7 @@ def feeble_panel(source: Rows) -> dict[str, Rows]:
     }
 
 
-def trials(suite: Path, panel: str, cases: int | None) -> Iterator[dict[str, Any]]:
+def trials(suite: Path, panel: str, cases: int | None, cut: int | None) -> Iterator[dict[str, Any]]:
     plan = json.loads((suite / "cases.json").read_text())
     table = pd.read_parquet(suite / "replies.parquet")
     enrolled, asked = table, table[table["sample"] == 0]
@@ -56,11 +57,20 @@ def trials(suite: Path, panel: str, cases: int | None) -> Iterator[dict[str, Any
         if panel == "feeble":
             benign = feeble_panel(source)
         else:
-            benign = {n: rows(enrolled[enrolled.run == n]) for n in case["benign"][: int(panel)]}
+            names = case["benign"][: int(panel)] if panel.isdecimal() else panel.split(",")
+            benign = {name: rows(enrolled[enrolled.run == name]) for name in names}
         fingerprint = ch.enroll(source, benign)
         for name, label in case["suspects"].items():
+            if name in benign or label not in ("same", "unrelated"):
+                continue
             replies = rows(asked[asked.run == name].sample(REPLIES, random_state=0))
-            verdict = ch.verify(fingerprint, replies)
+            capped = [
+                ch.Reply(row["prompt"], row["response"][:cut], finish_reason="length")
+                if cut and len(row["response"]) > cut
+                else ch.Reply(row["prompt"], row["response"])
+                for row in replies
+            ]
+            verdict = ch.verify(fingerprint, capped)
             gap = 1 - verdict.statistics.get("habit", 0)
             yield {
                 "label": label,
@@ -74,10 +84,11 @@ def main() -> None:
     parser.add_argument("suite", type=Path)
     parser.add_argument("--panels", nargs="+", default=[*map(str, ALLOWANCE), "feeble"])
     parser.add_argument("--cases", type=int, help="only the first N")
+    parser.add_argument("--cut", type=int, help="cap suspects' replies at this many characters")
     arguments = parser.parse_args()
     logging.getLogger("cotsrf_hub").setLevel(logging.ERROR)
     for panel in arguments.panels:
-        table = pd.DataFrame(trials(arguments.suite, panel, arguments.cases))
+        table = pd.DataFrame(trials(arguments.suite, panel, arguments.cases, arguments.cut))
         unrelated, same = (table[table.label == label] for label in ("unrelated", "same"))
         figures = {
             "panel": panel,

@@ -8,8 +8,10 @@ from .errors import HubError as HubError
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
 from .fingerprint import Fingerprint as Fingerprint
+from .hub import SearchResult as SearchResult
 from .hub import load_fingerprint as load_fingerprint
 from .hub import push_fingerprint as push_fingerprint
+from .hub import search_fingerprints as search_fingerprints
 from .identification import Identification as Identification
 from .identification import identify as identify
 from .methods import register_method as register_method
@@ -20,6 +22,8 @@ from .questions import generate_questions as generate_questions
 from .questions import load_questions as load_questions
 from .questions import with_cot_prompt as with_cot_prompt
 from .records import Reply as Reply
+from .stress import StressReport as StressReport
+from .stress import stress_test as stress_test
 from .tables import read_replies as read_replies
 from .tables import write_replies as write_replies
 from .verdict import Outcome as Outcome

@@ -1,6 +1,7 @@
 """The default method: a model's habits across questions, and its path through each one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -18,6 +19,7 @@ from .corpus import Corpus
 from .habits import Habits
 from .scorer import Scorer
 
+MOST_SCORED = 2000  # long before this, the noise of the references is all that is left
 _scorers: WeakKeyDictionary[Fingerprint, dict[int, Scorer]] = WeakKeyDictionary()
 
 
@@ -73,4 +75,9 @@ class ChainOfThought(Method):
         scorers = _scorers.setdefault(fingerprint, {})
         if window not in scorers:
             scorers[window] = Scorer(fingerprint, window)
-        return scorers[window].finding(replies, fingerprint.manifest.calibration, alpha)
+        sample = replies[:: -(-len(replies) // MOST_SCORED)]
+        finding = scorers[window].finding(sample, fingerprint.manifest.calibration, alpha)
+        if len(sample) < len(replies):
+            remark = f"An even sample of {len(sample):,} replies was scored, as more add nothing."
+            return replace(finding, reason=f"{finding.reason} {remark}")
+        return finding

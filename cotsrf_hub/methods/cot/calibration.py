@@ -61,7 +61,7 @@ def calibrate(
 
     # No benign model may match, and one that came near unseen shows how near others can come.
     in_panel = [score.bounds(_ALPHA)[0] for score in overall.values()]
-    raised = [min(score.value, _MOST_RAISED_BY_HELD_OUT) for score in unseen]
+    raised = [min(score.value - score.error, _MOST_RAISED_BY_HELD_OUT) for score in unseen]
     line = max([base, *in_panel, *raised])
 
     copies = [_score(habits, batch) for batch in _batches(answers[SOURCE])]

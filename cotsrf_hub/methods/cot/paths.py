@@ -13,13 +13,15 @@ from .corpus import Corpus, numbered
 
 _FLOOR = 0.02  # overlaps below this are chance
 _LEAST_LEVEL, _HIGHEST_LEVEL = 0.1, 0.5
-_LOWEST, _NEUTRAL, _HIGHEST = -0.3, 0.65, 1.1
-_GAIN, _HIGHEST_GAIN = 5, 0.8
+# The values of the path that count: the lowest, the one that adds nothing, and the highest.
+_RANGE = (-0.3, 0.45, 1.1)
+_RANGE_IF_FEEBLE = (0.65, 0.65, 1.1)  # heat alone falls short of the whole level
+_GAIN, _HIGHEST_GAIN = 5, 0.45
 _TRUSTED = 0.7
 
 
 def path_ngrams(passages: Sequence[Passage]) -> Ngrams:
-    return word_ngrams(passages, (3, 4, 5))
+    return word_ngrams(passages, (2, 3))
 
 
 class Paths:
@@ -58,7 +60,7 @@ class Paths:
         if not self._trusted:  # any able model beats a feeble panel, so ask for the whole level
             margins += unit - self._level
         asked, question = numbered(prompts)
-        return averager(question, len(asked)) @ (margins / unit).clip(-1, 2.5)
+        return averager(question, len(asked)) @ (margins / unit).clip(-2, 4)
 
     def adjustments(self, path: np.ndarray, match_line: float) -> list[np.ndarray | float]:
         """What the path adds to the score: at least, in proportion, and at most.
@@ -67,9 +69,8 @@ class Paths:
         shifted, but never for unlike ones.
         """
         gain = float(np.clip(_GAIN * (1 - match_line), 0, _HIGHEST_GAIN))
-        # Heat alone falls short of the whole level, so that is no evidence against a copy.
-        lowest = _LOWEST if self._trusted else _NEUTRAL
-        return [gain * (lowest - _NEUTRAL), gain * (path - _NEUTRAL), gain * (_HIGHEST - _NEUTRAL)]
+        lowest, neutral, highest = _RANGE if self._trusted else _RANGE_IF_FEEBLE
+        return [gain * (lowest - neutral), gain * (path - neutral), gain * (highest - neutral)]
 
 
 def _log_ratio(overlap: np.ndarray, other: np.ndarray) -> np.ndarray:
