@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import textwrap
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .fingerprint import Calibration
@@ -58,6 +60,8 @@ class Verdict(Finding):
     looks: int  # how many times the evidence could have been weighed; they share alpha
     fingerprint: str | None = None  # its Hub repo, if it came from one
     revision: str | None = None
+    fingerprint_hash: str | None = None  # the same for the owner's folder and the Hub's copy
+    used_reserve: bool = False  # the owner's copy scored, with its reserve as further references
     questions: dict[str, int] = field(default_factory=dict)  # how many: reserve, public, fresh
     calibration: Calibration | None = None
     weights: WeightsFinding | None = None  # the second witness, given `source_model`
@@ -66,6 +70,33 @@ class Verdict(Finding):
     replies: tuple[Reply, ...] = ()
     source_replies: tuple[Reply, ...] = ()  # to the same prompts, where there are any
     time: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    reproduced: bool | None = None  # from `rescore`: whether this is the result that was recorded
+
+    def save_report(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Write one self-contained HTML file, and the evidence as JSON beside it.
+
+        An earlier report is replaced. Any other file is replaced only with `overwrite`.
+        """
+        from .report.saving import save_report
+
+        return save_report(self, path, overwrite)
+
+    def save_evidence(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Write the JSON file from which `rescore` redoes this verdict."""
+        from .report.saving import save_evidence
+
+        return save_evidence(self, path, overwrite)
+
+    def replies_html(self, limit: int | None = 5) -> str:
+        """Both sides' replies to the first `limit` prompts, marked, to put in any page."""
+        from .report.rendering import replies_html
+
+        return replies_html(self, limit)
+
+    def _repr_html_(self) -> str:
+        from .report.rendering import summary_html
+
+        return summary_html(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the replies, as plain JSON values. A score of NaN becomes None."""
@@ -77,6 +108,8 @@ class Verdict(Finding):
         """Labelled lines that explain the outcome, for any kind of display."""
         rates = self.calibration.error_rates if self.calibration else ()
         revision = self.revision and f"{self.fingerprint or 'local'}, revision {self.revision}"
+        carried = " (As recorded, not redone.)" * (self.reproduced is not None)
+        weights = self.weights and f"{self.weights.outcome}: {self.weights.reason}{carried}"
         lines = [
             ("Question", self.question),
             ("Source", self.source.name),
@@ -85,7 +118,7 @@ class Verdict(Finding):
             ("Parts", ", ".join(f"{name} {value:.3g}" for name, value in self.statistics.items())),
             ("Queries", self._queries_line()),
             ("Unusable", "; ".join(f"{count} {why}" for why, count in self.unusable.items())),
-            ("Weights", self.weights and f"{self.weights.outcome}: {self.weights.reason}"),
+            ("Weights", weights),
             *(("Measured", str(rate)) for rate in rates),
             ("Fingerprint", revision),
             *(("Caution", caveat) for caveat in self.caveats),

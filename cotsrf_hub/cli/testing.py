@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import json
+import logging
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from tempfile import mkdtemp
 
 import cotsrf_hub as ch
 
@@ -17,6 +20,8 @@ from .arguments import (
     given,
     model_argument,
 )
+
+logger = logging.getLogger("cotsrf_hub")
 
 EXIT_CODES = {"match": 0, "no_match": 3, "inconclusive": 4}
 _TEST_OPTIONS = ("max_queries", "alpha", "seed")
@@ -33,17 +38,26 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--revision", help="a commit of the fingerprint's repo")
     parser.add_argument("--source-model", metavar="MODEL", help="its weights, as a second witness")
     _add_test_options(parser)
+    _add_report_option(parser)
 
     parser = add_command(commands, "compare", compare, MODELS)
     add_model(parser, "official", "the model that you pay for", "official-")
     add_model(parser, "suspect", "the model that you get")
     add_questions(parser)
     _add_test_options(parser)
+    _add_report_option(parser)
 
     parser = add_command(commands, "identify", identify, MODELS)
     add_model(parser, "suspect", "the model to test")
     parser.add_argument("fingerprints", nargs="+", help="folders, or repo ids on the Hub")
     _add_test_options(parser)
+
+    parser = add_command(commands, "rescore", rescore)
+    parser.add_argument("evidence", help="the .json file beside a report")
+    parser.add_argument("fingerprint", nargs="?", help="needed unless it is bundled or on the Hub")
+    parser.add_argument("--reserve", metavar="FILE", help="the reserve, as its owner revealed it")
+    _add_json_option(parser)
+    _add_report_option(parser)
 
 
 def demo(arguments: Namespace) -> int:
@@ -61,6 +75,7 @@ def demo(arguments: Namespace) -> int:
 
 def verify(arguments: Namespace) -> int:
     """Does the suspect come from the fingerprint's model?"""
+    _report_files(arguments)
     options = given(arguments, "questions", "revision", "source_model", *_TEST_OPTIONS)
     suspect = model_argument(arguments, "suspect")
     return _report(ch.verify(arguments.fingerprint, suspect, **options), arguments)
@@ -68,6 +83,7 @@ def verify(arguments: Namespace) -> int:
 
 def compare(arguments: Namespace) -> int:
     """Is the suspect the same model as the official one?"""
+    _report_files(arguments)
     models = [model_argument(arguments, name) for name in ("official", "suspect")]
     return _report(ch.compare(*models, **given(arguments, "questions", *_TEST_OPTIONS)), arguments)
 
@@ -86,12 +102,51 @@ def identify(arguments: Namespace) -> int:
     return EXIT_CODES[found.outcome]
 
 
+def rescore(arguments: Namespace) -> int:
+    """Check a report's evidence, and redo its scoring without asking any model."""
+    if Path(arguments.evidence).expanduser().resolve() in _report_files(arguments):
+        raise ch.InputError("That report would replace the evidence. Give it another name.")
+    verdict = ch.rescore(arguments.evidence, arguments.fingerprint, reserve=arguments.reserve)
+    return _report(verdict, arguments)
+
+
 def _add_test_options(parser: ArgumentParser) -> None:
     add_run_options(parser)
     parser.add_argument("--alpha", type=float, help="bounds errors from sampling noise")
+    _add_json_option(parser)
+
+
+def _add_json_option(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
+def _add_report_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--report", metavar="FILE.html", help="write it, and FILE.json as evidence")
+
+
+def _report_files(arguments: Namespace) -> list[Path]:
+    """Raises if they cannot be written, so it comes before any query."""
+    from ..report.saving import check_report_path
+
+    files = [] if arguments.report is None else check_report_path(arguments.report)
+    return [file.resolve() for file in files]
+
+
 def _report(verdict: ch.Verdict, arguments: Namespace) -> int:
-    print(json.dumps(verdict.to_dict()) if arguments.json else verdict)
+    try:
+        print(json.dumps(verdict.to_dict()) if arguments.json else verdict, flush=True)
+    finally:  # a closed pipe must not cost the report
+        if arguments.report is not None:
+            _save(verdict, arguments.report)
     return EXIT_CODES[verdict.outcome]
+
+
+def _save(verdict: ch.Verdict, path: str) -> None:
+    try:
+        report = verdict.save_report(path)
+    except ch.InputError as error:  # the queries are paid for, so any other place is better
+        rescued = verdict.save_report(Path(mkdtemp(prefix="cotsrf-"), "report.html"))
+        raise ch.InputError(
+            f"{error} The report and its evidence are in {rescued.parent}."
+        ) from None
+    logger.info("Wrote %s, and its evidence in %s.", report, report.with_suffix(".json"))

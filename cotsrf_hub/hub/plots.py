@@ -40,7 +40,7 @@ def score_plot(
     parts.append(_text(_LEFT, _TOP - 10, f"no match below {lines[0]:.2f}", "start"))
     parts.append(_text((_LEFT + _RIGHT) / 2, _TOP - 10, "inconclusive between", "middle"))
     parts.append(_text(_RIGHT, _TOP - 10, f"match above {lines[1]:.2f}", "end"))
-    for tick in _ticks(low, high):
+    for tick in ticks(low, high):
         parts += [_rule(x(tick), bottom, bottom + 4, _INK)]
         parts += [_text(x(tick), bottom + 18, f"{tick:g}", "middle")]
     axis = "score (higher is more like the source)"
@@ -54,7 +54,7 @@ def score_plot(
             parts.append(_rule(x(scores[0]), _TOP, bottom, ink))
             parts.append(f'<circle cx="{x(scores[0])}" cy="{y}" r="6" fill="{ink}"/>')
             continue
-        for place, score in enumerate(_thinned(scores)):
+        for place, score in enumerate(thinned(scores)):
             spread = y + (place * 7 + 8) % 17 - 8  # fixed, so that the same facts give one file
             parts.append(f'<circle cx="{x(score)}" cy="{spread}" r="3" fill="{ink}" opacity=".6"/>')
     return (
@@ -64,13 +64,13 @@ def score_plot(
     )
 
 
-def _thinned(scores: tuple[float, ...]) -> list[float]:
+def thinned(scores: tuple[float, ...]) -> list[float]:
     """Evenly spaced ranks, which always include the lowest and the highest score."""
     ranked, count = sorted(scores), min(len(scores), _MAX_DOTS)
     return [ranked[i * (len(ranked) - 1) // max(count - 1, 1)] for i in range(count)]
 
 
-def _ticks(low: float, high: float) -> list[float]:
+def ticks(low: float, high: float) -> list[float]:
     power = 10.0 ** math.floor(math.log10((high - low) / 8))
     step = next(power * n for n in (1, 2, 5, 10) if (high - low) / (power * n) <= 8.001)
     return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]

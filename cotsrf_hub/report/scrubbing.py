@@ -1,0 +1,47 @@
+"""A verdict as others may see it. Prompts and replies are evidence, and stay word for word."""
+
+import re
+from dataclasses import replace
+
+from ..records import Reply
+from ..verdict import Verdict
+
+_URL = re.compile(r"\b([a-z][a-z0-9+]{0,15}://)(?:[^\s/]*@)?([^\s/?#]*)([^\s?#]*)\S*", re.I)
+_MAYBE_TOKEN = re.compile(r"[^/]{16,}")
+_ROOT = r"(?:~?/|\.\.?[\\/]|[a-z]:[\\/]|\\\\)"
+_FOLDERS = re.compile(rf"(?<![^\s(\"'=]){_ROOT}(?:\S*[\\/])?(?=[^\s/])", re.I)
+_FOLDERS_WITH_SPACES = re.compile(rf"^{_ROOT}[^:]*[\\/](?!/)", re.I)
+
+
+def scrubbed(verdict: Verdict) -> Verdict:
+    """Without the parts of a URL that may be secret, and with paths cut to their last name."""
+    calibration, source_replies = verdict.calibration, verdict.source_replies
+    if calibration:
+        scores: dict[str, tuple[float, ...]] = {}
+        for name, own in calibration.benign_scores.items():
+            shown = _scrub(name)
+            scores[f"{shown} ({len(scores) + 1})" if shown in scores else shown] = own
+        calibration = replace(calibration, benign_scores=scores)
+    if verdict.method != "compare":  # where the owner ran the source is not published
+        source_replies = tuple(replace(reply, url=None, model=None) for reply in source_replies)
+    return replace(
+        verdict,
+        source=replace(verdict.source, name=_scrub(verdict.source.name)),
+        suspect=replace(verdict.suspect, name=_scrub(verdict.suspect.name)),
+        calibration=calibration,
+        notes=tuple(map(_scrub, verdict.notes)),
+        replies=tuple(map(_scrub_origin, verdict.replies)),
+        source_replies=tuple(map(_scrub_origin, source_replies)),
+    )
+
+
+def _scrub_origin(reply: Reply) -> Reply:
+    url = reply.url
+    if url:  # a recording's may lack its scheme
+        url = _scrub(url) if "://" in url else _scrub(f"x://{_scrub(url)}").removeprefix("x://")
+    return replace(reply, url=url, model=reply.model and _scrub(reply.model))
+
+
+def _scrub(text: str) -> str:
+    text = _FOLDERS.sub("", _FOLDERS_WITH_SPACES.sub("", text.replace("file://", "")))
+    return _URL.sub(lambda url: url[1] + url[2] + _MAYBE_TOKEN.sub("…", url[3]), text)
