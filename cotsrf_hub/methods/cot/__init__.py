@@ -76,7 +76,7 @@ class ChainOfThought(Method):
         if window not in scorers:
             scorers[window] = Scorer(fingerprint, window)
         sample = replies[:: -(-len(replies) // MOST_SCORED)]
-        finding = scorers[window].finding(sample, fingerprint.manifest.calibration, alpha)
+        finding = scorers[window].finding(sample, alpha)
         if len(sample) < len(replies):
             remark = f"An even sample of {len(sample):,} replies was scored, as more add nothing."
             return replace(finding, reason=f"{finding.reason} {remark}")

@@ -17,7 +17,7 @@ from .training import train_extractor
 
 # How far below 1 a match may lie, for a source of unit variation, by the size of the panel.
 # benchmarks/panels.py measures how near unrelated models come.
-ALLOWANCE = {1: 0.10, 2: 0.15, 3: 0.16, 4: 0.165}
+ALLOWANCE = {1: 0.10, 2: 0.16, 3: 0.17, 4: 0.18}
 LOWEST_LINE, HIGHEST_LINE = 0.74, 0.99
 NO_MATCH_SHARE = 0.55  # of what the source's own held-out replies score
 FOLDS = 3

@@ -14,9 +14,9 @@ from .corpus import Corpus, numbered
 _FLOOR = 0.02  # overlaps below this are chance
 _LEAST_LEVEL, _HIGHEST_LEVEL = 0.1, 0.5
 # The values of the path that count: the lowest, the one that adds nothing, and the highest.
-_RANGE = (-0.3, 0.45, 1.1)
+_RANGE = (-0.3, 0.5, 1.1)
 _RANGE_IF_FEEBLE = (0.65, 0.65, 1.1)  # heat alone falls short of the whole level
-_GAIN, _HIGHEST_GAIN = 5, 0.45
+_GAIN, _HIGHEST_GAIN = 5, 0.5
 _TRUSTED = 0.7
 
 

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from ...divergence import kl_divergence
-from ...fingerprint import Calibration, Fingerprint
+from ...fingerprint import Fingerprint
 from ...ngrams import Ngrams, habit_ngrams
 from ...records import Reply
-from ...screening import passages
+from ...screening import common_window, passages
 from ...stats import with_each_left_out
 from ...verdict import Finding, Outcome, decide
 from .corpus import SOURCE, Corpus
@@ -18,7 +18,7 @@ from .extractor import HabitExtractor
 from .habits import Habits
 from .paths import Paths, path_ngrams
 
-_CAUTION = 1 / 3  # standard errors taken off the score, so that thin evidence never ranks high
+_CAUTION = 0.25  # standard errors taken off the score, so that thin evidence never ranks high
 
 _REASONS = {
     Outcome.MATCH: "The suspect reasons like the source, more closely than any benign model did.",
@@ -38,6 +38,12 @@ class Scorer:
         self._extractor = extractor = HabitExtractor.from_tensors(fingerprint.extractor.tensors)
         self._references, self._window = fingerprint.references, window
         self._panel_trust = float(fingerprint.extractor.config.get("panel_trust", 0))
+        self._calibration = calibration = fingerprint.manifest.calibration
+        # Openings are more alike than whole replies, so a shorter cut leaves less room.
+        source = fingerprint.public.source
+        usual = min(common_window(source), np.median([len(reply.text) for reply in source]))
+        room = max(1 - calibration.match_above, 0) * (1 - min(window / usual, 1) ** 0.5)
+        self._line = calibration.match_above + float(room)
         corpus = Corpus.of(self._references, window, habit_ngrams)
         self._habits = Habits(extractor, corpus)
         own = corpus.rows(corpus.model == SOURCE)
@@ -50,11 +56,12 @@ class Scorer:
     def _paths(self) -> Paths:
         return Paths(Corpus.of(self._references, self._window, path_ngrams), self._panel_trust)
 
-    def finding(self, replies: Sequence[Reply], calibration: Calibration, alpha: float) -> Finding:
+    def finding(self, replies: Sequence[Reply], alpha: float) -> Finding:
         texts, prompts = passages(replies, self._window), [reply.prompt for reply in replies]
         ngrams = habit_ngrams(texts)
         habit = self._habits.score(ngrams, prompts)
-        statistics, line = {"habit": float(habit.values[0])}, calibration.match_above
+        statistics = {"habit": float(habit.values[0])}
+        calibration, line = self._calibration, self._line
         estimates = [habit.estimate()]
         if all(prompt in self._samples for prompt in prompts) and self._paths.covers(prompts):
             path = with_each_left_out(self._paths.score(path_ngrams(texts), prompts))
