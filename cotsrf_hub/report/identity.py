@@ -1,11 +1,12 @@
 """One name for a fingerprint, wherever it lies."""
 
 from dataclasses import replace
+from hashlib import sha256
 
 from ..fingerprint import Fingerprint
-from ..hub.format import content_revision
 from ..hub.privacy import public_copy
 from ..hub.reserve import commitment
+from ..hub.serial import to_json
 
 
 def without_reserve(fp: Fingerprint) -> Fingerprint:
@@ -13,5 +14,23 @@ def without_reserve(fp: Fingerprint) -> Fingerprint:
 
 
 def fingerprint_hash(fp: Fingerprint) -> str:
-    """A hash of what is published, so the owner's folder and the Hub's copy have the same one."""
-    return content_revision(public_copy(without_reserve(fp)))
+    """A hash of what scoring reads, as published: the same for the owner's copy and the Hub's.
+
+    Saved evidence holds it, so its parts are listed here and do not grow with the classes.
+    """
+    fp = public_copy(without_reserve(fp))
+    calibration, extractor = fp.manifest.calibration, fp.extractor
+    facts = [
+        [fp.manifest.method, calibration.match_above, calibration.no_match_below],
+        [fp.reserve_hash, extractor.config],
+        {name: sha256(data).hexdigest() for name, data in sorted(extractor.files.items())},
+        {
+            name: [tensor.dtype.name, tensor.shape, sha256(tensor.tobytes()).hexdigest()]
+            for name, tensor in sorted(extractor.tensors.items())
+        },
+        [
+            [(r.prompt, r.response, r.reasoning, r.temperature, r.finish_reason) for r in replies]
+            for replies in (fp.public.source, *fp.public.benign.values())
+        ],
+    ]
+    return sha256(to_json(facts)).hexdigest()

@@ -58,7 +58,7 @@ def rescore(
     note = "Rescored from the evidence: the hashes are intact, and the result is as recorded."
     if not reproduced:
         note = (
-            f"Rescored from the evidence, and the result differs: {redone.outcome} with score "
+            f"Rescored from the evidence, and the figures differ: {redone.outcome} with score "
             f"{redone.score:.4g}, where {recorded.outcome} with score {recorded.score:.4g} was "
             "recorded." + _LACKS_RESERVE * (recorded.used_reserve and not redone.used_reserve)
         )
@@ -76,15 +76,16 @@ def _scoring_copy(
     recorded: Verdict, given: FingerprintLike | None, reserve: str | os.PathLike[str] | None
 ) -> Fingerprint:
     """The fingerprint, with the reserve only if the recorded score used it."""
+    wanted = recorded.fingerprint_hash
     named = f"{recorded.fingerprint or 'a folder'}, revision {recorded.revision}"
     if given is None and not recorded.fingerprint:
         bundled = (load_fingerprint(index.parent) for index in BUNDLED.glob("*/fingerprint.json"))
-        given = next((fp for fp in bundled if fp.revision == recorded.revision), None)
+        given = next((fp for fp in bundled if fingerprint_hash(fp) == wanted), None)
     if not (source := given or recorded.fingerprint):
         raise InputError(f"Give the fingerprint that this evidence was scored with: {named!r}.")
     pinned = recorded.revision if source == recorded.fingerprint else None
     fp = load_fingerprint(source, revision=pinned)
-    if fingerprint_hash(fp) != recorded.fingerprint_hash:
+    if fingerprint_hash(fp) != wanted:
         raise FingerprintError(f"This evidence was scored with another fingerprint: {named!r}.")
     if reserve is not None:
         fp = replace(fp, reserve=check_reveal(fp, reserve))
@@ -97,4 +98,5 @@ def _agree(recorded: Verdict, redone: Verdict) -> bool:
         for v in (recorded, redone)
     )
     close = np.allclose(ours, theirs, rtol=_ROUNDING, atol=_ROUNDING, equal_nan=True)
-    return recorded.outcome == redone.outcome and close
+    rates = [v.calibration and v.calibration.error_rates for v in (recorded, redone)]
+    return recorded.outcome == redone.outcome and close and rates[0] == rates[1]

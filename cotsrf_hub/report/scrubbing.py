@@ -37,9 +37,9 @@ def scrubbed(verdict: Verdict) -> Verdict:
 
 def _scrub_origin(reply: Reply) -> Reply:
     url = reply.url
-    if url:  # a recording's may lack its scheme
-        url = _scrub(url) if "://" in url else _scrub(f"x://{_scrub(url)}").removeprefix("x://")
-    return replace(reply, url=url, model=reply.model and _scrub(reply.model))
+    if url and "://" not in url:  # a recording's may lack its scheme
+        url = _scrub(f"http://{_scrub(url)}").removeprefix("http://")
+    return replace(reply, url=url and _scrub(url), model=reply.model and _scrub(reply.model))
 
 
 def _scrub(text: str) -> str:
