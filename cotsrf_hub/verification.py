@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, Any
 from .collection import Session
 from .errors import InputError
 from .fingerprint import Fingerprint
-from .hub import load_fingerprint
+from .hub import SearchResult, load_fingerprint
 from .hub.reserve import mark_spent, spent_prompts
 from .journal import Run, digest
 from .methods import get_method
 from .models import LocalModel, ModelLike
 from .questions import generate_questions, load_questions, with_cot_prompt
 from .records import Reply, Request
+from .report.identity import fingerprint_hash
 from .screening import FEWEST_QUESTIONS, screen
 from .verdict import Finding, Outcome, Verdict
 
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("cotsrf_hub")
 
-FingerprintLike = Fingerprint | str | os.PathLike[str]
+FingerprintLike = Fingerprint | SearchResult | str | os.PathLike[str]
 RESUMABLE_FOR = timedelta(hours=24)  # after that, another model may stand behind the same URL
 
 _QUESTION = "Does the suspect come from the source model, however disguised?"
@@ -158,6 +159,7 @@ class Trial:
     def __post_init__(self) -> None:
         self.method = get_method(self.fingerprint.manifest.method)
         self.settings = self.fingerprint.manifest.settings
+        self._hash = fingerprint_hash(self.fingerprint)
         self._spent_before = spent_prompts(self.fingerprint)
 
     def plan(self, questions: list[str] | int | None, most: int | None, run: Run) -> list[str]:
@@ -209,6 +211,8 @@ class Trial:
             looks=self.looks,
             fingerprint=fingerprint.repo_id,
             revision=fingerprint.revision,
+            fingerprint_hash=self._hash,
+            used_reserve=fingerprint.reserve is not None,
             questions=dict(Counter(kinds.values())),
             calibration=fingerprint.manifest.calibration,
             weights=weights,
