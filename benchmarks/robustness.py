@@ -10,8 +10,8 @@ import logging
 
 import pyarrow.parquet
 
+import cotsrf_hub as ch
 from cotsrf_hub.demo import DEMO_FINGERPRINT
-from cotsrf_hub.stress import stress_test
 
 ATTACKS = [*(f"temperature:{t}" for t in (0.2, 0.6, 1.0, 1.4)), "lora:8:150", "lora:16:150"]
 MOST_CHARACTERS = 800  # short examples buy more steps on a CPU
@@ -39,7 +39,7 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("cotsrf_hub").setLevel(logging.INFO)
-    report = stress_test(
+    report = ch.stress_test(
         DEMO_FINGERPRINT,
         arguments.model,
         attacks=arguments.attack or ATTACKS,

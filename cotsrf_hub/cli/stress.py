@@ -43,7 +43,7 @@ def add_commands(commands: Commands) -> None:
 
 def stress(arguments: Namespace) -> None:
     """Which attacked copies of your model does its fingerprint still recognise?"""
-    from ..stress import stress_test
+
     from ..stress.plot import check_plot
 
     folder = Path(arguments.fingerprint).expanduser()
@@ -51,7 +51,7 @@ def stress(arguments: Namespace) -> None:
         raise ch.InputError(f"--save needs the fingerprint's folder, and {folder} is none.")
     if arguments.plot:
         check_plot(arguments.plot)
-    report = stress_test(
+    report = ch.stress_test(
         arguments.fingerprint,
         arguments.source and parse_model(arguments.source),
         paraphraser=arguments.paraphraser and parse_model(arguments.paraphraser),
