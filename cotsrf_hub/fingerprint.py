@@ -12,6 +12,8 @@ from .records import ModelFacts, Reply
 if TYPE_CHECKING:
     import numpy as np
 
+GUESSABLE_SEEDS = 2**32  # those below it can all be tried
+
 
 @dataclass(frozen=True)
 class ErrorRate:

@@ -1,9 +1,9 @@
 """Turning the replies of an enrolment into a public part and a reserve."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 
-from .errors import ModelError
+from .errors import InputError, ModelError
 from .fingerprint import References
 from .journal import digest
 from .records import Reply
@@ -11,11 +11,15 @@ from .screening import screen
 
 FEWEST_QUESTIONS = 16
 FEWEST_RESERVED = 5
+_FEWEST_TO_CALIBRATE = 4
+_HELD_OUT_SHARE = 0.3
 _WORD = re.compile(r"\w+")
 _LEAST_FAMILIAR = 0.5
 
 
-def checked(references: References, source_name: str) -> tuple[References, list[str]]:
+def checked(
+    references: References, source_name: str, published: Set[str] = frozenset()
+) -> tuple[References, list[str]]:
     """The replies worth enrolling, and notes on those left out."""
     screened = screen(references.source)
     notes = [
@@ -26,12 +30,30 @@ def checked(references: References, source_name: str) -> tuple[References, list[
     source = _without_word_salad(screened.usable)
     if salad := len(screened.usable) - len(source):
         notes.append(f"{salad} of the source's replies were left out (word salad, from the heat)")
+    usable = References(tuple(source), checked_benign(source, references.benign, source_name))
+    prompts, kept = set(usable.prompts), _answered(usable)
+    if len(kept - published) < FEWEST_RESERVED and (private := prompts - kept - published):
+        notes.append(
+            f"no benign model answered the {len(private)} private questions of the reserve, "
+            "so a test with them has less to go on"
+        )
+        kept |= private
+    if unpaired := len(prompts - kept):
+        notes.append(f"{unpaired} questions were left out, as no benign model answered them")
+    return only(usable, kept), notes
+
+
+def checked_benign(
+    source: Sequence[Reply], benign: Mapping[str, Sequence[Reply]], source_name: str
+) -> dict[str, tuple[Reply, ...]]:
+    """Each benign model's replies to the source's questions, if it is fit for the panel."""
     prompts = {reply.prompt for reply in source}
-    benign = {
+    usable = {
         name: tuple(reply for reply in replies if reply.text and reply.prompt in prompts)
-        for name, replies in references.benign.items()
+        for name, replies in benign.items()
     }
-    for name, replies in benign.items():
+    own = {(reply.prompt, reply.text) for reply in source}
+    for name, replies in usable.items():
         if (shared := len({reply.prompt for reply in replies})) < FEWEST_QUESTIONS:
             raise ModelError(
                 f"Enrolment needs {FEWEST_QUESTIONS} questions that both {source_name} and {name} "
@@ -39,20 +61,48 @@ def checked(references: References, source_name: str) -> tuple[References, list[
             )
         if len({reply.text for reply in replies}) == 1:
             raise ModelError(f"The benign model {name} gave one canned reply to every question.")
-    answered = {reply.prompt for replies in benign.values() for reply in replies}
-    if unpaired := len(prompts - answered):
-        notes.append(f"{unpaired} questions were left out, as no benign model answered them")
-    return _only(References(tuple(source), benign), answered), notes
+        if 2 * len({r.prompt for r in replies if (r.prompt, r.text) in own}) > shared:
+            raise InputError(
+                f"{name} gave the source's own replies, word for word, to most questions. "
+                "One model cannot be both the source and a benign model."
+            )
+    return usable
 
 
-def split(references: References, share: float, seed: int) -> tuple[References, References]:
-    """The public part and the reserve, which share no question."""
-    prompts = sorted(references.prompts, key=lambda prompt: digest(seed, "reserve", prompt))
-    cut = max(round(share * len(prompts)), FEWEST_RESERVED)
-    return _only(references, set(prompts[cut:])), _only(references, set(prompts[:cut]))
+def reserve_size(questions: int, share: float) -> int:
+    return max(round(share * questions), FEWEST_RESERVED)
 
 
-def _only(references: References, prompts: Set[str]) -> References:
+def split(
+    references: References, share: float, seed: int, published: Set[str] = frozenset()
+) -> tuple[References, References]:
+    """The public part and the reserve, which share no question. `published` ones stay public."""
+    prompts = set(references.prompts)
+    ranked = sorted(prompts - published, key=lambda prompt: digest(seed, "reserve", prompt))
+    reserved = {*ranked[: reserve_size(len(prompts), share)]} | (prompts - _answered(references))
+    return only(references, prompts - reserved), only(references, reserved)
+
+
+def for_training(
+    public: References, reserve: References, seed: int
+) -> tuple[References, References]:
+    """What to train on, and what to calibrate on.
+
+    Calibration must see every benign model on questions that were not trained on. If one did not
+    answer the reserve, some public questions are held out of training in its place.
+    """
+    answered = (len({r.prompt for r in reserve.benign.get(name, ())}) for name in public.benign)
+    if min(answered) >= _FEWEST_TO_CALIBRATE:
+        return public, reserve
+    trained_on, held_out = split(public, _HELD_OUT_SHARE, seed)
+    return trained_on, held_out + only(reserve, _answered(reserve))
+
+
+def _answered(references: References) -> set[str]:
+    return {reply.prompt for replies in references.benign.values() for reply in replies}
+
+
+def only(references: References, prompts: Set[str]) -> References:
     def kept(replies: Sequence[Reply]) -> tuple[Reply, ...]:
         return tuple(reply for reply in replies if reply.prompt in prompts)
 

@@ -1,4 +1,6 @@
+import runpy
 from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -6,7 +8,7 @@ from huggingface_hub import DatasetCard, ModelCard
 from markdown_it import MarkdownIt
 from sample_fingerprint import BENIGN, sample_fingerprint
 
-from cotsrf_hub.fingerprint import Calibration, ErrorRate
+from cotsrf_hub.fingerprint import Calibration, ErrorRate, StressResult
 from cotsrf_hub.hub.cards import dataset_card, model_card
 from cotsrf_hub.hub.plots import score_plot
 from cotsrf_hub.hub.reserve import commitment
@@ -31,10 +33,10 @@ def test_the_model_card_states_the_recorded_facts():
     for fact in (
         *(fp.manifest.source.revision, *BENIGN, *fp.manifest.notes, commitment(fp), PIN),
         *("above 0.62", "below 0.35", "0.0% to 84.2%", "2 held-out benign models", "0.7, 1.5"),
-        *("torch: 2.13.0", "sibling", "distilled", "Independence", f'ch.verify("{ID}"'),
+        *("torch: 2.13.0", "sibling", "distilled", "Independence", f'fingerprint = "{ID}"'),
+        "1 of 20 held-out sets of replies",
     ):
         assert fact in text
-    compile(card.split("```")[1].removeprefix("python"), "snippet", "exec")
     data = ModelCard(card).data
     assert (data.datasets, data.base_model) == ([ID], None)
     assert data["cotsrf"]["dataset_commit"] == PIN
@@ -53,6 +55,27 @@ def test_a_card_claims_nothing_that_was_not_recorded():
     card = model_card(fp, ID)
     assert "No error rate was measured" in card
     assert "reserve" not in card and "dataset" not in card and "model-index" not in card
+    assert "Under attack" not in card
+
+
+def test_stress_results_form_a_table():
+    stress = (
+        StressResult("lora:8", "no_match", 0.312, 16),
+        StressResult("strip", "match", None, 8),
+    )
+    _, text = parsed(model_card(sample_fingerprint(stress=stress), ID))
+    cells = [line for line in text.splitlines() if line]
+    start = cells.index("lora:8")
+    assert cells[start : start + 8] == [
+        *("lora:8", "no_match", "0.31", "16"),
+        *("strip", "match", "no score", "8"),
+    ]
+
+
+def test_the_examples_are_current():
+    script = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "render_cards.py"))
+    for path, data in script["examples"]().items():
+        assert path.read_bytes() == data, "run scripts/render_cards.py"
 
 
 def test_the_dataset_card_counts_the_public_replies():
@@ -80,6 +103,7 @@ def test_text_from_others_stays_text(text):
             benign=(model,),
             method=text,
             notes=(text,),
+            stress=(StressResult(text, text, None, 1),),
             settings={text: [text]},
             calibration=Calibration(1, 0, (ErrorRate(text, 0, 0, 1, 1, text),)),
         )

@@ -7,6 +7,9 @@ from writers import Writer, panel, prompts, recording
 
 import cotsrf_hub as ch
 from cotsrf_hub.fingerprint import References
+from cotsrf_hub.hub.cards import model_card
+from cotsrf_hub.hub.privacy import public_copy
+from cotsrf_hub.hub.reserve import commitment
 from cotsrf_hub.methods import get_method
 from cotsrf_hub.references import checked
 
@@ -98,7 +101,8 @@ def test_word_salad_from_the_heat_is_left_out():
         ch.Reply(p, f"zorp quux {'ab' * i} vlim snarf", temperature=1.5)
         for i, p in enumerate(asked)
     ]
-    kept, notes = checked(References((*cool, *hot, *salad), {"other": tuple(cool)}), "source")
+    other = tuple(ch.Reply(p, Writer("other")(p)) for p in asked)
+    kept, notes = checked(References((*cool, *hot, *salad), {"other": other}), "source")
     assert set(kept.source) == {*cool, *hot}
     assert "word salad" in notes[0]
 
@@ -149,3 +153,42 @@ def test_recordings_of_other_prompts_are_refused():
     source, other = recording(Writer("a"), prompts(20, 1)), recording(Writer("b"), prompts(20, 2))
     with pytest.raises(ch.ModelError, match="very same prompt"):
         ch.enroll(source, [other])
+
+
+def test_a_recorded_source_is_refused_as_its_own_benign_model():
+    asked = prompts(20)
+    source = recording(Writer("source"), asked, samples=2)
+    other = recording(Writer("other"), asked)
+    with pytest.raises(ch.InputError, match="word for word"):
+        ch.enroll(source, {"other": other, "disguised": source[::2]})
+
+    def named(replies):
+        return [reply | {"model": "org/source"} for reply in replies]
+
+    again = named(recording(Writer("source", seed=1), asked))
+    with pytest.raises(ch.InputError, match="both the source and a benign model"):
+        ch.enroll(named(source), {"other": other, "disguised": again})
+
+
+def test_a_recordings_seed_rests_on_its_reserve_and_is_not_published(tmp_path):
+    asked = prompts(20)
+    source, benign = recording(Writer("source"), asked), [recording(Writer("other"), asked)]
+    first, again = ch.enroll(source, benign), ch.enroll(source, benign)
+    assert first.reserve.seed == again.reserve.seed
+    assert commitment(first) != commitment(again)  # salted, so no guess can be tried against it
+
+    withheld = first.reserve.references.prompts[0]
+    source[asked.index(withheld)]["response"] += " Done."
+    assert ch.enroll(source, benign).reserve.seed != first.reserve.seed
+    published = b"".join(f.read_bytes() for f in public_copy(first).save(tmp_path).iterdir())
+    assert f"{first.reserve.seed}".encode() not in published
+    assert f"{first.reserve.seed:x}".encode() not in published
+
+
+@pytest.mark.parametrize(
+    ("options", "secret"),
+    [({}, True), ({"seed": 42}, False), ({"questions": prompts(16)}, False)],
+)
+def test_only_a_reserve_from_a_secret_seed_is_called_secret(options, secret):
+    fp = ch.enroll(Writer("source"), panel(1), **{"questions": 16} | options)
+    assert ("may be possible to work out" not in model_card(fp, "me/fp")) == secret

@@ -1,5 +1,5 @@
 import io
-import json
+import shlex
 from dataclasses import replace
 
 import datasets
@@ -8,7 +8,11 @@ import pytest
 from hub_server import OWNER_TOKEN, STRANGER_TOKEN, Repo, local_hub
 from huggingface_hub import HfApi, constants
 from sample_fingerprint import HOST, KEY, SALT, SEED, sample_fingerprint
+from servers import StandIn
+from writers import Writer, panel
 
+import cotsrf_hub as ch
+from cotsrf_hub.cli import main
 from cotsrf_hub.errors import FingerprintError, HubError, InputError
 from cotsrf_hub.fingerprint import Extractor, References
 from cotsrf_hub.hub import format, load_fingerprint, push_fingerprint
@@ -36,6 +40,18 @@ def writes(hub):
     return [seen for seen in hub.requests if seen.method in ("POST", "PUT")]
 
 
+def everything_uploaded(hub):
+    """Every request and stored file, and the rows that Parquet's compression would hide."""
+    rows = pq.read_table(io.BytesIO(hub.repos[DATASET].files["references.parquet"])).to_pylist()
+    sent = [seen.path.encode() + seen.body for seen in hub.requests]
+    sent += [data for repo in hub.repos.values() for data in repo.files.values()]
+    return b"\n".join([*sent, *(str(cell).encode() for row in rows for cell in row.values())])
+
+
+def snippet(hub, repo, language):
+    return hub.repos[repo].files["README.md"].decode().split(f"```{language}\n")[1].split("```")[0]
+
+
 def test_push_then_load_from_an_empty_cache(hub, tmp_path, capsys):
     fp = sample_fingerprint()
     result = push_fingerprint(fp.save(tmp_path / "fp"), ID)
@@ -58,12 +74,48 @@ def test_the_dataset_cards_snippet_runs(hub):
     fp = sample_fingerprint()
     push_fingerprint(fp, ID)
     names = {}
-    exec(
-        hub.repos[DATASET].files["README.md"].decode().split("```")[1].removeprefix("python"), names
-    )
+    exec(snippet(hub, DATASET, "python"), names)
     assert isinstance(names["replies"], datasets.Dataset) and len(names["replies"]) == 18
     rows = [(row["prompt"], row["response"]) for row in names["source"]]
     assert rows == [(reply.prompt, reply.response) for reply in fp.public.source]
+
+
+def test_the_model_cards_snippet_runs_and_its_verdict_names_the_commit(
+    hub, fp, monkeypatch, capsys
+):
+    commit = push_fingerprint(fp, ID).model_commit
+    monkeypatch.setenv("SUSPECT_KEY", "sk-suspect")
+    names = {}
+    with StandIn(Writer("source", seed=1), key="sk-suspect") as suspect:
+        code = snippet(hub, MODEL, "python").replace("https://suspect.example/v1", suspect.url)
+        exec(code, names)
+    assert names["verdict"].outcome == "match"
+    assert commit in capsys.readouterr().out
+
+
+def test_the_dataset_cards_command_enrols_against_its_replies(hub, fp):
+    push_fingerprint(fp, ID)
+    with StandIn(Writer("new")) as source:
+        own = f"'{source.url}#model=org/new'"
+        command = snippet(hub, DATASET, "sh").replace("\\\n", "").replace("YOUR/MODEL", own)
+        assert main([*shlex.split(command)[1:], "--questions", "16"]) == 0
+    assert len(load_fingerprint("fingerprint").manifest.benign) == 5
+
+
+def test_a_reserve_is_revealed_and_checked_from_the_command_line(hub, capsys):
+    fp = sample_fingerprint()
+    commit = push_fingerprint(fp, ID).model_commit
+    assert main(["reveal", str(fp.folder), "revealed.json"]) == 0
+    check = shlex.split(snippet(hub, MODEL, "sh"))[1:]
+    assert main(check) == 0
+    assert f"(2 questions) that {ID} committed to at commit {commit}" in capsys.readouterr().out
+
+    push_fingerprint(sample_fingerprint(1), ID)
+    assert main(check) == 1
+    assert main([*check, "--revision", commit]) == 0
+    assert main(["reveal", ID, "other.json"]) == 1
+    errors = capsys.readouterr().err
+    assert "is not the reserve" in errors and "owner's folder" in errors
 
 
 def test_a_pinned_revision_outlives_a_second_push(hub):
@@ -260,10 +312,7 @@ def test_nothing_private_is_uploaded(hub, tmp_path):
             "scores.svg",
         ],
     }
-    rows = pq.read_table(io.BytesIO(hub.repos[DATASET].files["references.parquet"])).to_pylist()
-    sent = [seen.path.encode() + seen.body for seen in hub.requests] + [json.dumps(rows).encode()]
-    sent += [data for repo in hub.repos.values() for data in repo.files.values()]
-    everything = b"\n".join(sent)
+    everything = everything_uploaded(hub)
     assert b"Open question 0?" in everything
     for secret in (
         *("Withheld", SEED, SALT, KEY, OWNER_TOKEN, "sk-pass", "sk-query", "sk-dotenv"),
@@ -275,6 +324,39 @@ def test_nothing_private_is_uploaded(hub, tmp_path):
     hidden = [model.name for model in loaded.manifest.benign]
     assert len(set(hidden)) == 2 and list(loaded.public.benign) == hidden
     assert loaded.extractor.config == {"panel": hidden, "vocabulary": ["/2/3"]}
+
+
+def test_nothing_private_of_a_real_enrolment_is_uploaded(hub, tmp_path, monkeypatch):
+    key, header, query = "sk-live-4f9a27c1", "tenant-77c1e0b2", "sig-90d3aa51"
+    monkeypatch.setenv("SOURCE_KEY", key)
+    write = Writer("source")
+
+    def echoing(prompt):  # as a careless proxy might
+        return f"{write(prompt)} (billed to {key})"
+
+    with StandIn(echoing, key=key) as source, StandIn(Writer("served")) as served:
+        endpoint = ch.Endpoint(
+            f"{source.url}?signature={query}",
+            str(tmp_path / "weights" / "source.gguf"),
+            api_key_env="SOURCE_KEY",
+            headers={"x-tenant": header},
+        )
+        fp = ch.enroll(endpoint, [served.url, *panel(2).values()], questions=24, out="fp")
+    push_fingerprint(tmp_path / "fp", ID, private=False)
+
+    everything, reserve = everything_uploaded(hub), fp.reserve
+    assert all(reply.response.encode() in everything for reply in fp.public.source)
+    assert all(prompt.encode() in everything for prompt in fp.public.prompts)
+    withheld = [
+        r for rs in (reserve.references.source, *reserve.references.benign.values()) for r in rs
+    ]
+    assert len(withheld) == 7 * (4 + 3 * 2)
+    for secret in (
+        *(text for reply in withheld for text in (reply.prompt.split("\n")[0], reply.response)),
+        *(reserve.seed, f"{reserve.seed:x}", reserve.salt, key, header, query, "SOURCE_KEY"),
+        *(OWNER_TOKEN, tmp_path, source.root.removeprefix("http://"), served.root),
+    ):
+        assert str(secret).encode() not in everything, secret
 
 
 @pytest.mark.parametrize("leak", [SEED, SALT, KEY, "Withheld question 1?", None])

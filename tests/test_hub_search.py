@@ -1,8 +1,11 @@
+import json
+
 import pytest
 from hub_server import Repo, local_hub
 from huggingface_hub import constants
 from sample_fingerprint import sample_fingerprint
 
+from cotsrf_hub.cli import main
 from cotsrf_hub.errors import FingerprintError, HubError, InputError
 from cotsrf_hub.hub import load_fingerprint, push_fingerprint, search_fingerprints
 from cotsrf_hub.records import ModelFacts
@@ -54,6 +57,24 @@ def test_a_result_stays_pinned_to_its_commit(hub):
     (result,) = search_fingerprints()
     assert publish("maker/fp", version=1).model_commit != first
     assert load_fingerprint(result).revision == first
+
+
+def test_the_command_lists_what_can_be_loaded(hub, capsys):
+    def printed(*arguments):
+        assert main(["search", *arguments]) == 0
+        return capsys.readouterr().out
+
+    assert printed() == "No fingerprint was found.\n"
+    commit = publish("maker/fp").model_commit
+    publish("third/fp")
+    own, third, caution = printed(SOURCE).splitlines()
+    assert "in the source's namespace" in own and "unverified" in third and "Anyone" in caution
+    assert [result["owns_source"] for result in json.loads(printed("--json"))] == [True, False]
+    pinned = printed("--ids").split()[0]
+    publish("maker/fp", version=1)
+    assert load_fingerprint(pinned).revision == commit
+    with pytest.raises(InputError, match="Give one"):
+        load_fingerprint(pinned, revision="main")
 
 
 def test_tags_cannot_vouch_for_a_fingerprint_of_anothers_model(hub):

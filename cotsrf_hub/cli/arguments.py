@@ -18,6 +18,8 @@ MODELS = (
     "A model is a Hub id, a folder, a file of replies, dataset:ORG/NAME, endpoint:NAME or a URL. "
     "Any URL can carry its own settings: 'https://host/v1#model=NAME&api_key_env=VARIABLE'."
 )
+_NUMBERS = {"concurrency": int, "timeout": float}
+_AFTER_HASH = ("model", "api_key_env", "route", *_NUMBERS)
 
 
 def add_command(
@@ -32,7 +34,7 @@ def add_command(
 
 def add_model(parser: ArgumentParser, name: str, description: str, prefix: str = "") -> None:
     parser.add_argument(name, help=description)
-    group = parser.add_argument_group(f"when {name} is a URL")
+    group = parser.add_argument_group(f"when {name} is a URL or endpoint:NAME")
 
     def option(flag: str, **settings: Any) -> None:
         group.add_argument(f"--{prefix}{flag}", dest=f"{name}_{flag}".replace("-", "_"), **settings)
@@ -41,6 +43,8 @@ def add_model(parser: ArgumentParser, name: str, description: str, prefix: str =
     option("api-key-env", metavar="VARIABLE", help="the environment variable that holds its key")
     option("header", metavar="'NAME: VALUE'", action="append", help="an extra header; repeatable")
     option("send-hf-token", action="store_true", help="send it your Hugging Face token")
+    option("concurrency", type=int, metavar="N", help="most requests at once; default: 32")
+    option("timeout", type=float, metavar="SECONDS", help="for one whole reply; default: 300")
 
 
 def add_run_options(parser: ArgumentParser) -> None:
@@ -65,8 +69,8 @@ def given(arguments: Namespace, *names: str) -> dict[str, Any]:
 def model_argument(arguments: Namespace, name: str) -> ModelLike:
     settings = {
         option: value
-        for option in ("model", "api_key_env", "header", "send_hf_token")
-        if (value := getattr(arguments, f"{name}_{option}"))
+        for option in ("model", "api_key_env", "header", "send_hf_token", *_NUMBERS)
+        if (value := getattr(arguments, f"{name}_{option}")) is not None and value is not False
     }
     if headers := [line.partition(":") for line in settings.pop("header", ())]:
         if not all(colon for _, colon, _ in headers):
@@ -76,7 +80,7 @@ def model_argument(arguments: Namespace, name: str) -> ModelLike:
 
 
 def parse_model(text: str, **settings: Any) -> ModelLike:
-    if "://" not in text:
+    if "://" not in text and not text.startswith("endpoint:"):
         if settings:
             raise ch.InputError(
                 "A model name, a key and headers go with a URL (http:// or https://). "
@@ -85,6 +89,14 @@ def parse_model(text: str, **settings: Any) -> ModelLike:
         return text
     url, _, fragment = text.partition("#")
     own: dict[str, Any] = dict(parse_qsl(fragment.replace("+", "%2B"), keep_blank_values=True))
-    if own.keys() - {"model", "api_key_env", "route"}:
-        raise ch.InputError("After '#', a URL takes only model=, api_key_env= and route=.")
-    return ch.Endpoint(url, **own | settings)
+    if own.keys() - set(_AFTER_HASH):
+        raise ch.InputError(f"After '#', a URL takes only {'=, '.join(_AFTER_HASH)}=.")
+    try:
+        own |= {name: kind(own[name]) for name, kind in _NUMBERS.items() if name in own}
+    except ValueError:
+        raise ch.InputError("After '#', concurrency= and timeout= take a number.") from None
+    if "://" in url:
+        return ch.Endpoint(url, **own | settings)
+    from ..models.inference import inference_endpoint
+
+    return inference_endpoint(url.removeprefix("endpoint:"), **own | settings)

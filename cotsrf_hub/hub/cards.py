@@ -82,7 +82,9 @@ def _tags(fp: Fingerprint) -> list[str]:
 
 def _one_line(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return ", ".join(map(_one_line, value))
+        return ", ".join(map(_one_line, value)) or "not recorded"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, dict):
         return "; ".join(f"{_one_line(key)}: {_one_line(item)}" for key, item in value.items())
     text = "not set" if value is None else str(value)

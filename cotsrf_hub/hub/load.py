@@ -18,7 +18,7 @@ def load_fingerprint(
     """Load a fingerprint from an existing folder, or else from the Hub. No code in it is run.
 
     Args:
-        source: A folder, a repo id or a search result. A `Fingerprint` is returned as it is.
+        source: A folder, `org/name[@revision]`, a search result, or a `Fingerprint` as it is.
         revision: A commit, tag or branch of the repo. The result's `revision` is the commit used.
         token: A Hub token. By default the saved one; `False` sends none.
     """
@@ -35,8 +35,11 @@ def load_fingerprint(
         if revision is not None:
             raise InputError(f"{source} is a folder, and only a Hub repo has revisions.")
         return load_folder(folder)
-    if not (isinstance(source, str) and REPO_ID.fullmatch(source)):
+    repo_id, _, pinned = str(source).partition("@")
+    if not (isinstance(source, str) and REPO_ID.fullmatch(repo_id)):
         raise FingerprintError(f"{source} is neither a folder nor a repo id such as org/name.")
+    if pinned and revision not in (None, pinned):
+        raise InputError(f"{source} names a revision, and so does `revision`. Give one.")
     from .download import download_fingerprint
 
-    return download_fingerprint(source, revision=revision, token=token)
+    return download_fingerprint(repo_id, revision=pinned or revision, token=token)

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..errors import FingerprintError
-from ..fingerprint import Fingerprint, Manifest, References, Reserve
+from ..fingerprint import GUESSABLE_SEEDS, Fingerprint, Manifest, References, Reserve
 from .reserve import commitment
 from .serial import parse, to_json
 from .table import public_fields
@@ -17,7 +17,6 @@ from .table import public_fields
 logger = logging.getLogger("cotsrf_hub")
 
 _PRIVATE_KEYS = {"_name_or_path", "name_or_path"}  # where transformers records a local path
-_GUESSABLE_SEEDS = 2**32
 _LOCATIONS = (
     r"\b[a-z][a-z0-9+]*://\S*[^\s.,;:)]",  # a URL
     r"\b(?:localhost|\d{1,3}(?:\.\d{1,3}){3})\b(?::\d+)?",
@@ -81,7 +80,7 @@ def _check_kept_back(reserve: Reserve, copy: Fingerprint) -> None:
     questions = reserve.references.prompts
     secrets = {"the reserve's salt": [reserve.salt], "a secret key": [*reserve.secrets.values()]}
     secrets["a reserve question"] = questions
-    if abs(reserve.seed) >= _GUESSABLE_SEEDS:
+    if abs(reserve.seed) >= GUESSABLE_SEEDS:
         secrets["the seed"] = [str(reserve.seed)]
     elif questions:
         logger.warning(

@@ -24,13 +24,19 @@ def commitment(fp: Fingerprint) -> str | None:
     return sha256(_revealed(fp.reserve)).hexdigest() if fp.reserve else fp.reserve_hash
 
 
+def no_reserve(fp: Fingerprint) -> InputError:
+    if fp.reserve_hash:
+        return InputError("This copy of the fingerprint has no reserve: load the owner's folder.")
+    return InputError("This fingerprint was made without a reserve.")
+
+
 def reveal_reserve(fp: Fingerprint, file: str | os.PathLike[str]) -> Path:
     """Write the reserve to a new file whose SHA-256 is the published hash.
 
     Whoever gets the file has the questions, their replies, the seed and any secret key.
     """
     if fp.reserve is None:
-        raise InputError("This copy of the fingerprint has no reserve: load the owner's folder.")
+        raise no_reserve(fp)
     try:
         write_file(Path(file), _revealed(fp.reserve), private=True)
     except OSError as error:
@@ -42,7 +48,7 @@ def check_reveal(fp: Fingerprint, file: str | os.PathLike[str]) -> Reserve:
     """Return the reserve in a revealed `file`, or raise unless it is the one `fp` committed to."""
     expected = commitment(fp)
     if expected is None:
-        raise InputError("This fingerprint was made without a reserve.")
+        raise no_reserve(fp)
     try:
         with Path(file).open("rb") as stream:
             if file_digest(stream, "sha256").hexdigest() != expected:

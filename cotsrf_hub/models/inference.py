@@ -5,14 +5,24 @@ servers, and has no retries, deadline or size limit.
 """
 
 from dataclasses import replace
+from typing import Any
 from urllib.parse import urlsplit
 
 from huggingface_hub import InferenceClient, InferenceEndpoint, get_inference_endpoint, get_token
+from huggingface_hub.errors import HfHubHTTPError, LocalTokenNotFoundError
 
 from ..errors import HubError, InputError, ModelError
 from .endpoint import Endpoint
 
 _PROVIDER_ROUTER = "https://router.huggingface.co/v1"
+
+
+def inference_endpoint(name: str, **settings: Any) -> Endpoint:
+    """Your Inference Endpoint `[namespace/]name`, with `Endpoint` settings such as concurrency."""
+    endpoint = as_endpoint(find_endpoint(name))
+    if settings.keys() & {"api_key", "api_key_env"}:
+        settings = {"api_key": None, "send_hf_token": False} | settings
+    return replace(endpoint, **settings)
 
 
 def find_endpoint(name: str) -> InferenceEndpoint:
@@ -21,8 +31,16 @@ def find_endpoint(name: str) -> InferenceEndpoint:
     try:
         return get_inference_endpoint(short_name, namespace=namespace or None)
     except Exception as error:  # no token, no network and HTTP errors share no base
-        reason = " ".join(str(error).split())[:300]
-        raise HubError(f"Cannot look up the Inference Endpoint {name}: {reason}") from error
+        raise HubError(f"Cannot look up the Inference Endpoint {name}: {_why(error)}") from error
+
+
+def _why(error: Exception) -> str:
+    status = error.response.status_code if isinstance(error, HfHubHTTPError) else None
+    if status == 404:
+        return "there is none. An organisation's is named endpoint:NAMESPACE/NAME."
+    if status in (401, 403) or isinstance(error, LocalTokenNotFoundError):
+        return "it needs a token that may read it. Run `hf auth login` or set HF_TOKEN."
+    return " ".join(str(error).split())[:300]
 
 
 def as_endpoint(model: InferenceClient | InferenceEndpoint) -> Endpoint:
@@ -60,7 +78,10 @@ def as_endpoint(model: InferenceClient | InferenceEndpoint) -> Endpoint:
 
 def _client_of(endpoint: InferenceEndpoint) -> InferenceClient:
     if endpoint.status == "paused":
-        raise ModelError(f"The Inference Endpoint {endpoint.name} is paused. Resume it first.")
+        raise ModelError(
+            f"The Inference Endpoint {endpoint.name} is paused. Resume it, which starts its "
+            f"billing: hf endpoints resume {endpoint.name} --namespace {endpoint.namespace}"
+        )
     if not endpoint.url or endpoint.status == "failed":
         raise ModelError(f"The Inference Endpoint {endpoint.name} is not up: {endpoint.status}.")
     return endpoint.client

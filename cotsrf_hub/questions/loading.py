@@ -11,15 +11,18 @@ from ..tables.exchanges import prompt_of
 from ..tables.fields import PROMPT_FIELDS, at, cell_text, choose_field, folded, is_blank
 from ..tables.sources import name_of, read_rows, split_options
 from .dice import Dice, settle_seed
+from .standard import STANDARD, standard_questions
 
 
 def load_questions(source: Any, *, count: int | None = None, seed: int | None = None) -> list[str]:
-    """The questions of a list, a Dataset, a file or `"dataset:org/name[:config][:split]"`.
+    """The questions of a list, a Dataset, a file, `"dataset:org/name"` or `"standard"`.
 
     They come as they stand: all, in order, or `count` distinct ones drawn by `seed` (None takes a
     fresh secret one). `with_cot_prompt` adds the chain-of-thought prompt.
     """
     source, options = split_options(source)
+    if isinstance(source, str) and source == STANDARD:
+        source = standard_questions()
     questions = list(_questions_in(source, options.get("prompt")))
     if not questions:
         raise InputError(f"{name_of(source)} holds no questions.")
