@@ -45,9 +45,7 @@ class FingerprintForm:
 
     def __init__(self, *, several: bool) -> None:
         bundled = fingerprints.bundled()
-        self._bundled = [
-            (f"{fp.manifest.source.name} (bundled)", key) for key, fp in bundled.items()
-        ]
+        self._bundled = [(f"{key.rpartition('/')[2]} (bundled)", key) for key in bundled]
         self.choice = gr.Dropdown(
             self._bundled,
             value=list(bundled) if several else next(iter(bundled)),

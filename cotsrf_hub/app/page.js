@@ -23,6 +23,13 @@ async function suppliedReplies(form, largestFile) {
   return JSON.stringify({ name: file.name, content: reader.result.split(",")[1] ?? "" });
 }
 
+// On a phone the result lies below the form, out of sight.
+function showResult(tab) {
+  const result = document.querySelector(`#${tab} .result`);
+  const { top } = result.getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 2) result.scrollIntoView({ behavior: "smooth" });
+}
+
 document.addEventListener("click", async ({ target }) => {
   if (!target.matches(".questions .copy")) return;
   const item = target.closest("li");

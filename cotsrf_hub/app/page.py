@@ -1,6 +1,6 @@
 """The page: three tabs, each a form beside its result."""
 
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,9 @@ from .runs import Runs
 from .suspects import Connect
 
 _TITLE = "Is this model a copy?"
-_LEAD = "Models have habits in how they reason. Ask a few questions, and see whose habits answer."
+_LEAD = (
+    "Language models have habits in how they reason. Look for one's habits in another's replies."
+)
 
 Action = Callable[..., Iterable[views.Result]]
 
@@ -25,9 +27,9 @@ def build_page(connect: Connect) -> gr.Blocks:
         panel = partial(_Panel, page, runs)
         with gr.Tab("Test a suspect", elem_id="verify"):
             _verify_tab(act, panel)
-        with gr.Tab("Which model is this?", elem_id="identify"):
+        with gr.Tab("Which model?", elem_id="identify"):
             _identify_tab(act, panel)
-        with gr.Tab("Compare two APIs", elem_id="compare"):
+        with gr.Tab("Compare APIs", elem_id="compare"):
             _compare_tab(act, panel)
         html(views.footer(guarded=isinstance(connect, AddressGuard)))
     return page
@@ -36,30 +38,35 @@ def build_page(connect: Connect) -> gr.Blocks:
 class _Panel:
     """A column for a form, its buttons, and the result beside them."""
 
-    def __init__(self, page: gr.Blocks, runs: Runs, start: str, empty: str) -> None:
-        self._page, self._runs, self._name = page, runs, start
-        with gr.Row():
+    def __init__(
+        self, page: gr.Blocks, runs: Runs, name: str, start: str, others: Sequence[gr.Button] = ()
+    ) -> None:
+        self._page, self._runs, self._name = page, runs, name
+        with gr.Row(elem_classes="columns"):
             with gr.Column(scale=2, min_width=290):
                 self.form = gr.Column(min_width=0)
-                with gr.Row():
-                    self.start = gr.Button(start, variant="primary", scale=2, min_width=0)
-                    self._stop = gr.Button("Stop", interactive=False, min_width=0)
-            with gr.Column(scale=3, min_width=290):
-                self._result = html(f'<p class="empty hint">{empty}</p>', elem_classes="result")
+                self.start = gr.Button(start, variant="primary")
+            with gr.Column(scale=3, min_width=290, elem_classes="result"):
+                self._stop = gr.Button("Stop", visible=False)
+                self._status = html('<p class="empty hint">The result appears here.</p>')
+                self._result = html()
+        self._starters = [self.start, *others]
         self._stop.click(self._halt, **EVENT)
+        gr.on([button.click for button in self._starters], js=f'() => showResult("{name}")')
         page.unload(self._halt)
 
     def runs(
         self, button: gr.Button, action: Action, inputs: list[Any], js: str | None = None
     ) -> None:
-        async def run(request: gr.Request, *values: Any) -> AsyncIterator[tuple[Any, ...]]:
+        async def run(request: gr.Request, *values: Any) -> AsyncIterator[list[Any]]:
             self._forget(request)
             frames = self._runs.watch(self._visitor(request), lambda meter: action(meter, *values))
-            async for shown, final in frames:
-                yield shown, gr.Button(interactive=final), gr.Button(interactive=not final)
+            async for status, result, running in frames:
+                starters = [gr.update(interactive=not running) for _ in self._starters]
+                yield [status, result, gr.update(visible=running), *starters]
 
-        outputs = [self._result, self.start, self._stop]
-        button.click(run, inputs, outputs, js=js, scroll_to_output=True, **EVENT)
+        outputs = [self._status, self._result, self._stop, *self._starters]
+        button.click(run, inputs, outputs, js=js, **EVENT)
 
     def _halt(self, request: gr.Request) -> None:
         self._runs.stop(self._visitor(request))
@@ -76,10 +83,13 @@ class _Panel:
 def _verify_tab(act: actions.Actions, new_panel: Callable[..., _Panel]) -> None:
     source = next(iter(fingerprints.bundled().values())).manifest.source.name.rpartition("/")[2]
     with gr.Row(elem_classes="examples"):
-        html(f"<b>Try it with no key:</b> test real, recorded replies against {source}.", scale=2)
+        html(
+            f"<b>Try it with no key.</b> Test real, recorded replies against {source}.",
+            min_width=280,
+        )
         labels = "Example: the same model", "Example: another model"
-        buttons = [gr.Button(label, size="md", min_width=140) for label in labels]
-    panel = new_panel("Run the test", "The verdict appears here.")
+        buttons = [gr.Button(label, size="md", min_width=220) for label in labels]
+    panel = new_panel("verify", "Run the test", buttons)
     with panel.form:
         step("1. The model that may have been copied")
         picker = FingerprintForm(several=False)
@@ -91,8 +101,8 @@ def _verify_tab(act: actions.Actions, new_panel: Callable[..., _Panel]) -> None:
 
 
 def _identify_tab(act: actions.Actions, new_panel: Callable[..., _Panel]) -> None:
-    html("Test one suspect against several fingerprints. The answer may be none of them.")
-    panel = new_panel("Find the model", "The ranking appears here.")
+    html("Which model is this? Test a suspect against several fingerprints. It may be none.")
+    panel = new_panel("identify", "Find the model")
     with panel.form:
         step(f"1. Up to {limits.FINGERPRINTS} candidates")
         picker = FingerprintForm(several=True)
@@ -103,7 +113,7 @@ def _identify_tab(act: actions.Actions, new_panel: Callable[..., _Panel]) -> Non
 
 def _compare_tab(act: actions.Actions, new_panel: Callable[..., _Panel]) -> None:
     html("Do you get the model that you pay for? Both APIs are asked the same fresh questions.")
-    panel = new_panel("Compare", "The verdict appears here.")
+    panel = new_panel("compare", "Compare")
     with panel.form:
         step("1. The official API")
         official = endpoint_fields()

@@ -5,6 +5,7 @@ import logging
 import threading
 import traceback
 from collections.abc import AsyncIterator, Callable, Iterable
+from typing import NamedTuple
 
 import cotsrf_hub as ch
 
@@ -17,18 +18,26 @@ Work = Callable[[Meter], Iterable[views.Result]]
 _REFRESH_SECONDS = 0.25
 
 
+class Frame(NamedTuple):
+    """What the visitor sees, as HTML."""
+
+    status: str
+    result: str = ""
+    running: bool = False
+
+
 class _Run(threading.Thread):
     def __init__(self, work: Work, slots: threading.Semaphore) -> None:
         super().__init__(daemon=True)
         self._work, self._slots = work, slots
         self.meter = Meter()
-        self.latest: views.Result | None = None
+        self.result = ""
         self.problem: str | None = None
 
     def run(self) -> None:
         try:
-            for self.latest in self._work(self.meter):  # noqa: B020
-                pass
+            for outcome in self._work(self.meter):
+                self.result = views.result(outcome)
         except ch.CotsrfError as error:
             self.problem = str(error)
         except Exception as error:
@@ -40,6 +49,14 @@ class _Run(threading.Thread):
             del self._work  # it holds the keys
             self._slots.release()
 
+    def frame(self) -> Frame:
+        alive, result = self.is_alive(), self.result
+        if self.meter.halted and (alive or self.problem):
+            return Frame(views.stopped(self.meter, weighed=bool(result)), result)
+        if alive:
+            return Frame(views.progress(self.meter, weighed=bool(result)), result, running=True)
+        return Frame(views.problem(self.problem) if self.problem else "", result)
+
 
 class Runs:
     def __init__(self) -> None:
@@ -50,22 +67,21 @@ class Runs:
         if meter := self._meters.get(visitor):
             meter.stop()
 
-    async def watch(self, visitor: str, work: Work) -> AsyncIterator[tuple[str, bool]]:
-        """Start `work` in place of the visitor's last run. Yields HTML, and whether it is final."""
+    async def watch(self, visitor: str, work: Work) -> AsyncIterator[Frame]:
+        """Start `work` in place of the visitor's last run."""
         self.stop(visitor)
         if not self._slots.acquire(blocking=False):
             busy = f"{limits.RUNS_AT_ONCE} tests are running, which is the limit. Try again soon."
-            yield views.problem(busy), True
+            yield Frame(views.problem(busy))
             return
         run = _Run(work, self._slots)
         meter = self._meters[visitor] = run.meter
         run.start()
         try:
-            while run.is_alive() and not meter.halted:
-                yield views.progress(meter, run.latest), False
+            while (frame := run.frame()).running:
+                yield frame
                 await asyncio.sleep(_REFRESH_SECONDS)
-            cut_short = meter.halted if run.is_alive() else run.problem
-            yield await asyncio.to_thread(views.ending, meter, run.latest, cut_short), True
+            yield frame
         finally:
             meter.stop()  # also when the visitor has left
             if self._meters.get(visitor) is meter:

@@ -40,8 +40,17 @@ def launch_app(
         footer_links=[],
         state_session_capacity=limits.QUEUED_EVENTS,
         quiet=not wait,
-        theme=gr.themes.Base(primary_hue="blue", neutral_hue="slate"),
+        theme=_theme(),
         css_paths=_HERE / "page.css",
         head=f"<script>{(_HERE / 'page.js').read_text()}</script>",
     )
     return page
+
+
+def _theme() -> gr.themes.Base:
+    fonts = [gr.themes.Font(name) for name in ("Helvetica Neue", "Arial", "sans-serif")]
+    return gr.themes.Base(primary_hue="blue", neutral_hue="slate", font=fonts).set(
+        body_text_color_subdued="*neutral_500",
+        block_title_text_color="*body_text_color",
+        button_primary_background_fill="*primary_600",
+    )

@@ -46,9 +46,7 @@ def problem(message: str) -> str:
 
 
 def card(fingerprint: ch.Fingerprint) -> str:
-    manifest = fingerprint.manifest
-    plot = ch.score_plot(manifest.calibration, manifest.source.name)
-    return _render("card", fingerprint=fingerprint, manifest=manifest, plot=plot)
+    return _render("card", fingerprint=fingerprint, manifest=fingerprint.manifest)
 
 
 def found(results: list[ch.SearchResult]) -> str:
@@ -66,23 +64,18 @@ def template_link(fingerprint: ch.Fingerprint) -> str:
         return _render("template_link", url=_data_url(Path(folder, "blank.csv")))
 
 
-def progress(meter: Meter, latest: Result | None) -> str:
-    verdict = latest if isinstance(latest, ch.Verdict) else None
-    return _render("progress", meter=meter, verdict=verdict)
+def progress(meter: Meter, *, weighed: bool) -> str:
+    return _render("progress", meter=meter, weighed=weighed)
 
 
-def ending(meter: Meter, latest: Result | None, cut_short: str | None) -> str:
-    """The result, under the reason why the run was cut short, if it was."""
-    notice = ""
-    if cut_short and cut_short == meter.halted:
-        notice = _render("stopped", meter=meter, latest=latest)
-    elif cut_short:
-        notice = problem(cut_short)
-    if latest is None:
-        return notice
-    if isinstance(latest, ch.Identification):
-        return notice + _render("ranking", found=latest) + _verdict(latest.verdicts[0])
-    return notice + _verdict(latest)
+def stopped(meter: Meter, *, weighed: bool) -> str:
+    return _render("stopped", meter=meter, weighed=weighed)
+
+
+def result(outcome: Result) -> str:
+    if isinstance(outcome, ch.Identification):
+        return _render("ranking", found=outcome) + _verdict(outcome.verdicts[0])
+    return _verdict(outcome)
 
 
 def _verdict(verdict: ch.Verdict) -> str:
