@@ -111,9 +111,10 @@ def weaknesses(extractor: Extractor, calibration: Calibration, panel_size: int) 
             "by habits alone, most of the source's own held-out replies fell short of a match; "
             "more questions help, and so does an abler panel without the source's relatives"
         )
-    # Not dropped: a true lookalike in the panel is what keeps others like it from matching.
+    # Not dropped: a true lookalike belongs in the false match rate.
     notes += [
-        f"{name} scores like the source; if it is the source or a relative, enrol without it"
+        f"{name} scores like the source, so a match cannot tell the two apart; "
+        "if it is the source or a relative, enrol without it"
         for name, scores in calibration.benign_scores.items()
         if scores and median(scores) > calibration.match_above
     ]

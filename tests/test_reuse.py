@@ -178,13 +178,11 @@ def test_adding_a_benign_model_keeps_the_split_and_the_spent_marks(tmp_path):
     assert ch.load_fingerprint(kept).reserve == old.reserve
 
 
-def test_an_added_lookalike_raises_the_threshold(fp):
-    def lookalike(seed):
-        return Writer("source", drift=0.1, seed=seed)
-
-    assert ch.verify(fp, lookalike(1), seed=0).outcome == "match"
-    wider = ch.add_benign(fp, {"lookalike": lookalike(2)})
-    assert wider.manifest.calibration.match_above > fp.manifest.calibration.match_above
+def test_an_added_lookalike_is_owned_up_to_on_the_card(fp):
+    wider = ch.add_benign(fp, {"lookalike": Writer("source", drift=0.1, seed=2)})
+    card = model_card(wider, ID)
+    assert "- lookalike scores like the source, so a match cannot tell" in card
+    assert "| False match | 1 of 5 held-out benign models |" in card
 
 
 def test_add_benign_refuses_what_would_spoil_the_fingerprint(first):

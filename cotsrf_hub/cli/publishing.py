@@ -66,7 +66,7 @@ def search(arguments: Namespace) -> None:
         for result in found:
             print(f"{result.repo_id}@{result.revision}")
     else:
-        print(*found or ["No fingerprint was found."], sep="\n")
+        print("\n".join(map(str, found)) or "No fingerprint was found.")
         if not all(result.owns_source for result in found):
             print("Anyone can publish a fingerprint, and say that it is of any model.")
 

@@ -7,7 +7,7 @@ from huggingface_hub import DatasetCard, DatasetCardData, EvalResult, ModelCard,
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..errors import InputError
-from ..fingerprint import Fingerprint
+from ..fingerprint import Fingerprint, Manifest
 from .format import FORMAT_VERSION, REFERENCES
 from .listing import REPO_ID, SOURCE_TAG, TAG, TAGGABLE
 from .plots import score_plot
@@ -22,7 +22,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#@]|:(?=\S)|(?<=www)\.|^[-+=]|(?<=\d)[.)]
 
 def model_card_files(fp: Fingerprint, repo_id: str, dataset_commit: str | None) -> dict[str, bytes]:
     """The model card and the plot that it shows, by file name."""
-    plot = score_plot(fp.manifest.calibration, fp.manifest.source.name)
+    plot = score_plot(fp.manifest.calibration, "the source")
     return {CARD: model_card(fp, repo_id, dataset_commit).encode(), PLOT: plot.encode()}
 
 
@@ -91,6 +91,13 @@ def _one_line(value: Any) -> str:
     return "".join(filter(str.isprintable, " ".join(text.split())))
 
 
+def _sentences(manifest: Manifest) -> list[str]:
+    """The notes, with a capital unless they open with a model's name, and a full stop."""
+    names = tuple(model.name for model in (manifest.source, *manifest.benign))
+    notes = (n if n.startswith(names) else n[:1].upper() + n[1:] for n in manifest.notes)
+    return [note.removesuffix(".") + "." for note in notes]
+
+
 def _as_text(value: Any) -> str:
     return _MARKUP.sub(r"\\\g<0>", _one_line(value))
 
@@ -111,6 +118,7 @@ def _render(template: str, fp: Fingerprint, repo_id: str, **facts: Any) -> str:
         manifest=fp.manifest,
         calibration=fp.manifest.calibration,
         public=fp.public,
+        notes=_sentences(fp.manifest),
         reserve_hash=commitment(fp),
         repo_id=repo_id,
         **facts,
