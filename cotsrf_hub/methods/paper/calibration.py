@@ -20,11 +20,12 @@ from .samples import by_prompt, scorable
 
 logger = logging.getLogger("cotsrf_hub")
 
-_DRAWS = 100
+_DRAWS, _BENIGN_DRAWS = 200, 40
 _SHOWN_DRAWS = 20
 _ALPHA = 0.05
 _COPIES_MATCHED = 0.95
 _LEAST_DIVERGENCE = 1e-6
+_MOST_DIVERGENCE = 0.5  # of a match: that of two normal distributions a standard deviation apart
 _MOST_DISTANCES = 2000
 
 
@@ -69,23 +70,33 @@ class HeldOut:
         far = min(float(np.quantile(draws, alpha)) for draws in others if len(draws))
         # The extractor learnt to push the panel away, and unseen models come far nearer than it.
         # So a match must lie among the source's own values, and not merely halfway to the panel's.
-        match = max(min(float(np.quantile(own, _COPIES_MATCHED)), far), _LEAST_DIVERGENCE)
+        usual = float(np.quantile(own, _COPIES_MATCHED))
+        match = max(min(usual, far, _MOST_DIVERGENCE), _LEAST_DIVERGENCE)
         return Lines(match, max(match, math.sqrt(near * max(far, 0))), overlap=near >= far)
 
 
 @lru_cache(maxsize=64)
 def resampled_divergences(held_out: HeldOut, count: int) -> list[np.ndarray]:
     """What `count` replies of the source would give, and then those of each benign model."""
-    rng = np.random.default_rng(count)
+    # Counts up to 100 share their draws, so that the lines move smoothly from one to the next.
+    rng, width = np.random.default_rng(0), max(count, 100)
 
-    def draws(pool: tuple[float, ...]) -> np.ndarray:
-        pairs = (
-            (rng.choice(held_out.source, count), rng.choice(pool, count))
-            for _ in range(_DRAWS if pool else 0)
-        )
-        return np.array([kl for pair in pairs if (kl := kl_divergence(*pair)) is not None])
+    def draws(pool: tuple[float, ...], times: int) -> np.ndarray:
+        if not pool:
+            return np.empty(0)
+        own, other = (_resampled(side, (times, width), rng) for side in (held_out.source, pool))
+        found = map(kl_divergence, own[:, :count], other[:, :count])
+        return np.array([value for value in found if value is not None])
 
-    return [draws(pool) for pool in (held_out.source, *held_out.benign)]
+    return [draws(held_out.source, _DRAWS), *(draws(p, _BENIGN_DRAWS) for p in held_out.benign)]
+
+
+def _resampled(
+    pool: tuple[float, ...], shape: tuple[int, int], rng: np.random.Generator
+) -> np.ndarray:
+    """A bootstrap smoothed on the log scale, as a copy's replies reach beyond a small reserve's."""
+    logs = np.log([distance for distance in pool if distance > 0] or [1])
+    return rng.choice(pool, shape) * rng.lognormal(0, logs.std() * len(logs) ** -0.2, shape)
 
 
 def calibrate(
