@@ -34,6 +34,14 @@ def test_a_light_fine_tune_matches_and_a_heavy_one_is_not_cleared(fp):
     assert ch.verify(fp, Writer("source", drift=0.45), seed=0).outcome == "inconclusive"
 
 
+def test_a_lookalike_in_the_panel_never_matches_though_it_follows_the_same_path():
+    benign = panel() | {"lookalike": Writer("source", drift=0.2, seed=2)}
+    fp = ch.enroll(Writer("source"), benign, seed=2**70)
+    for seed in range(3, 8):
+        assert ch.verify(fp, Writer("source", drift=0.2, seed=seed), seed=seed).outcome != "match"
+    assert ch.verify(fp, Writer("source", seed=1), seed=0).outcome == "match"
+
+
 def test_the_reserve_is_asked_first_and_then_counts_as_spent(fp):
     first, second = Writer("stranger"), Writer("stranger")
     assert ch.verify(fp, first, max_queries=8).questions == {"reserve": 8}

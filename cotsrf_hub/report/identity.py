@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 from hashlib import sha256
+from weakref import WeakKeyDictionary
 
 from ..fingerprint import Fingerprint
 from ..hub.privacy import public_copy
 from ..hub.reserve import commitment
 from ..hub.serial import to_json
+
+_hashes: WeakKeyDictionary[Fingerprint, str] = WeakKeyDictionary()
 
 
 def without_reserve(fp: Fingerprint) -> Fingerprint:
@@ -18,7 +21,12 @@ def fingerprint_hash(fp: Fingerprint) -> str:
 
     Saved evidence holds it, so its parts are listed here and do not grow with the classes.
     """
-    fp = public_copy(without_reserve(fp))
+    if fp not in _hashes:
+        _hashes[fp] = _hash(public_copy(without_reserve(fp)))
+    return _hashes[fp]
+
+
+def _hash(fp: Fingerprint) -> str:
     calibration, extractor = fp.manifest.calibration, fp.extractor
     facts = [
         [fp.manifest.method, calibration.match_above, calibration.no_match_below],

@@ -41,8 +41,11 @@ def calibrate(
     public: np.ndarray,
     names: list[str],
     rng: np.random.Generator,
-) -> Calibration:
-    """`public` marks the rows that `habits` was made from."""
+) -> tuple[Calibration, float]:
+    """The lines, and the highest habit score that a benign model may have.
+
+    `public` marks the rows that `habits` was made from.
+    """
     reserve = corpus.rows(~public)
     answers = {model: reserve.rows(reserve.model == model) for model in range(len(names) + 1)}
     overall = {
@@ -57,29 +60,31 @@ def calibrate(
     for model, without in _held_out(corpus, public, len(names), rng):
         rows = corpus.rows(corpus.model == model)
         unseen.append(_score(without, rows))
+        overall.setdefault(model, unseen[-1])  # one that never answered the reserve
         benign_scores[names[model - 1]] = _rounded([_score(without, b) for b in _batches(rows)])
 
     # No benign model may match, and one that came near unseen shows how near others can come.
-    in_panel = [score.bounds(_ALPHA)[0] for score in overall.values()]
+    nearest = max((score.value + score.error for score in overall.values()), default=0.0)
     raised = [min(score.value - score.error, _MOST_RAISED_BY_HELD_OUT) for score in unseen]
-    line = max([base, *in_panel, *raised])
+    line = max([base, nearest, *raised])
 
     copies = [_score(habits, batch) for batch in _batches(answers[SOURCE])]
     missed = sum(score.bounds(_ALPHA)[0] <= line for score in copies)
-    rates = [error_rate("missed_copy", missed, len(copies), "batches of held-out replies")]
+    rates = [error_rate("missed_copy", missed, len(copies), "held-out batches, by habits alone")]
     if unseen:
         accused = sum(  # each against the line that it had no part in
             score.bounds(_ALPHA)[0] > max([base, *raised[:index], *raised[index + 1 :]])
             for index, score in enumerate(unseen)
         )
         rates.insert(0, error_rate("false_match", accused, len(unseen), "held-out benign models"))
-    return Calibration(
+    calibration = Calibration(
         match_above=round(line, 3),
         no_match_below=round(NO_MATCH_SHARE * float(np.clip(own.value, 0, 1)), 3),
         error_rates=tuple(rates),
         source_scores=_rounded(copies),
         benign_scores={name: benign_scores[name] for name in names if name in benign_scores},
     )
+    return calibration, round(nearest, 3)
 
 
 def _held_out(

@@ -62,15 +62,18 @@ class Paths:
         asked, question = numbered(prompts)
         return averager(question, len(asked)) @ (margins / unit).clip(-2, 4)
 
-    def adjustments(self, path: np.ndarray, match_line: float) -> list[np.ndarray | float]:
+    def adjustments(
+        self, path: np.ndarray, match_line: float, nearest_benign: float
+    ) -> list[np.ndarray | float]:
         """What the path adds to the score: at least, in proportion, and at most.
 
         It goes with the room above the line, so it makes up for habits that temperature has
-        shifted, but never for unlike ones.
+        shifted, but never for unlike ones, nor for those that a benign model has.
         """
         gain = float(np.clip(_GAIN * (1 - match_line), 0, _HIGHEST_GAIN))
         lowest, neutral, highest = _RANGE if self._trusted else _RANGE_IF_FEEBLE
-        return [gain * (lowest - neutral), gain * (path - neutral), gain * (highest - neutral)]
+        most = min(gain * (highest - neutral), max(match_line - nearest_benign, 0))
+        return [gain * (lowest - neutral), gain * (path - neutral), most]
 
 
 def _log_ratio(overlap: np.ndarray, other: np.ndarray) -> np.ndarray:
