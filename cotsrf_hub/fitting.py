@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
-from statistics import median
 from typing import Any
 
 from . import __version__
@@ -112,11 +111,12 @@ def weaknesses(extractor: Extractor, calibration: Calibration, panel_size: int) 
             "more questions help, and so does an abler panel without the source's relatives"
         )
     # Not dropped: a true lookalike belongs in the false match rate.
+    like_the_source = min((calibration.match_above, *calibration.source_scores))
     notes += [
-        f"{name} scores like the source, so a match cannot tell the two apart; "
+        f"{name} scores like the source, so the two are hard to tell apart; "
         "if it is the source or a relative, enrol without it"
         for name, scores in calibration.benign_scores.items()
-        if scores and median(scores) > calibration.match_above
+        if scores and max(scores) >= like_the_source
     ]
     return notes
 

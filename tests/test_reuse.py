@@ -136,7 +136,7 @@ def test_another_owners_reserve_is_never_reused(first):
 def test_a_recording_of_public_questions_claims_no_reserve(first):
     replies = recording(Writer("new"), sorted(STANDARD)[:24])
     bare = ch.enroll(replies, [first], name="new")
-    assert bare.reserve is None and "there is no reserve" in model_card(bare, ID)
+    assert bare.reserve is None and "There is no reserve" in model_card(bare, ID)
     assert len(ch.add_benign(bare, [Writer("added")]).manifest.benign) == 6
 
     own = prompts(12)
@@ -181,7 +181,7 @@ def test_adding_a_benign_model_keeps_the_split_and_the_spent_marks(tmp_path):
 def test_an_added_lookalike_is_owned_up_to_on_the_card(fp):
     wider = ch.add_benign(fp, {"lookalike": Writer("source", drift=0.1, seed=2)})
     card = model_card(wider, ID)
-    assert "- lookalike scores like the source, so a match cannot tell" in card
+    assert "- lookalike scores like the source, so the two are hard to tell" in card
     assert "| False match | 1 of 5 held-out benign models |" in card
 
 
