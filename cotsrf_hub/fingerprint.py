@@ -42,6 +42,7 @@ class Calibration:
     error_rates: tuple[ErrorRate, ...] = ()
     source_scores: tuple[float, ...] = ()
     benign_scores: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    nearest_benign: float = 0.0  # the highest score that a model of the panel may have
 
 
 @dataclass(frozen=True)

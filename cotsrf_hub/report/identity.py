@@ -30,7 +30,7 @@ def _hash(fp: Fingerprint) -> str:
     calibration, extractor = fp.manifest.calibration, fp.extractor
     facts = [
         [fp.manifest.method, calibration.match_above, calibration.no_match_below],
-        [fp.reserve_hash, extractor.config],
+        [calibration.nearest_benign, fp.reserve_hash, extractor.config],
         {name: sha256(data).hexdigest() for name, data in sorted(extractor.files.items())},
         {
             name: [tensor.dtype.name, tensor.shape, sha256(tensor.tobytes()).hexdigest()]

@@ -51,7 +51,7 @@ class ChainOfThought(Method):
         extractor = train_extractor(corpus.rows(is_public), rng)
         habits = Habits(extractor, corpus.rows(is_public))
         trust = round(panel_trust(corpus.rows(is_public)), 3)
-        calibration, nearest = calibrate(habits, trust, corpus, is_public, list(public.benign), rng)
+        calibration = calibrate(habits, trust, corpus, is_public, list(public.benign), rng)
         config = {
             "model_type": "cotsrf-habits",
             "ngrams": len(extractor.keys),
@@ -59,7 +59,6 @@ class ChainOfThought(Method):
             "characters_read": window,
             "variation": round(habits.variation, 3),
             "panel_trust": trust,
-            "nearest_benign": nearest,
         }
         return Extractor(config, extractor.tensors()), calibration
 

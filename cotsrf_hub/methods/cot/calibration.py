@@ -41,11 +41,8 @@ def calibrate(
     public: np.ndarray,
     names: list[str],
     rng: np.random.Generator,
-) -> tuple[Calibration, float]:
-    """The lines, and the highest habit score that a benign model may have.
-
-    `public` marks the rows that `habits` was made from.
-    """
+) -> Calibration:
+    """`public` marks the rows that `habits` was made from."""
     reserve = corpus.rows(~public)
     answers = {model: reserve.rows(reserve.model == model) for model in range(len(names) + 1)}
     overall = {
@@ -77,14 +74,14 @@ def calibrate(
             for index, score in enumerate(unseen)
         )
         rates.insert(0, error_rate("false_match", accused, len(unseen), "held-out benign models"))
-    calibration = Calibration(
+    return Calibration(
         match_above=round(line, 3),
         no_match_below=round(NO_MATCH_SHARE * float(np.clip(own.value, 0, 1)), 3),
         error_rates=tuple(rates),
         source_scores=_rounded(copies),
         benign_scores={name: benign_scores[name] for name in names if name in benign_scores},
+        nearest_benign=round(nearest, 3),
     )
-    return calibration, round(nearest, 3)
 
 
 def _held_out(

@@ -37,9 +37,7 @@ class Scorer:
     def __init__(self, fingerprint: Fingerprint, window: int) -> None:
         self._extractor = extractor = HabitExtractor.from_tensors(fingerprint.extractor.tensors)
         self._references, self._window = fingerprint.references, window
-        config = fingerprint.extractor.config
-        self._panel_trust = float(config.get("panel_trust", 0))
-        self._nearest_benign = float(config.get("nearest_benign", 1))
+        self._panel_trust = float(fingerprint.extractor.config.get("panel_trust", 0))
         self._calibration = calibration = fingerprint.manifest.calibration
         # Openings are more alike than whole replies, so a shorter cut leaves less room.
         source = fingerprint.public.source
@@ -68,7 +66,7 @@ class Scorer:
         if all(prompt in self._samples for prompt in prompts) and self._paths.covers(prompts):
             path = with_each_left_out(self._paths.score(path_ngrams(texts), prompts))
             statistics["path"] = float(path[0])
-            adjustments = self._paths.adjustments(path, line, self._nearest_benign)
+            adjustments = self._paths.adjustments(path, line, calibration.nearest_benign)
             estimates = [habit.estimate(added) for added in adjustments]
         if (divergence := self._divergence(ngrams, prompts)) is not None:
             statistics["kl"] = divergence
