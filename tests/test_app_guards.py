@@ -76,6 +76,14 @@ def test_a_host_is_resolved_once_and_the_connection_is_pinned():
     assert {request.headers["host"] for request in server.requests} == {host}
 
 
+def test_a_comparison_spends_nothing_if_either_address_is_refused():
+    guard = AddressGuard(lambda host: [host], "127.0.0.1".__eq__)
+    with StandIn() as official, pytest.raises(ch.InputError, match="only public addresses"):
+        refused = official.url.replace("127.0.0.1", "127.0.0.2")
+        next(Actions(guard).compare(Meter(), 16, official.url, "", "", refused, "", ""))
+    assert official.requests == []
+
+
 def test_a_redirect_is_not_followed():
     guard = AddressGuard(lambda host: ["127.0.0.1"], "127.0.0.1".__eq__)
     with StandIn() as inner, StandIn(lambda _: Raw(307, "", {"location": inner.url})) as outer:

@@ -15,11 +15,12 @@ EVENT: dict[str, Any] = {
     "show_progress": "hidden",
     "preprocess": False,
 }
+_HUB_EVENT = EVENT | {"concurrency_id": "hub", "concurrency_limit": limits.LOOKUPS_AT_ONCE}
 _MOST_FOUND = 20
 
 
-def html(content: str = "", **options: Any) -> gr.HTML:
-    return gr.HTML(content, js_on_load=None, **options)
+def html(content: str = "") -> gr.HTML:
+    return gr.HTML(content, js_on_load=None, elem_classes="part")
 
 
 def step(title: str) -> None:
@@ -66,7 +67,7 @@ class FingerprintForm:
                 submit_btn="Search",
             )
             found = html()
-        query.submit(self._search, query, [self.choice, found], **EVENT)
+        query.submit(self._search, query, [self.choice, found], **_HUB_EVENT)
 
     def _search(self, query: str) -> tuple[Any, str]:
         try:
@@ -110,7 +111,7 @@ class SuspectForm:
             [picker.choice, supplied],
             [picker.card, template, questions],
             js=f'(choice) => [choice, pastedReplies("{name}").length]',
-            **EVENT,
+            **_HUB_EVENT,
         )
 
 

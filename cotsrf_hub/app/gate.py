@@ -16,7 +16,7 @@ LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "[::1]")
 # Gradio's other routes serve and store files, fetch URLs, and save a session's inputs to disk.
 _OPEN_ROUTES = re.compile(
     r"/(|config|theme\.css|favicon\.ico|manifest\.json|(assets|static|svelte)/.+"
-    r"|gradio_api/(info|app_id|startup-events|queue/(join|data)|heartbeat/\w+))"
+    r"|gradio_api/(info|app_id|startup-events|queue/(join|data)|run/predict|heartbeat/\w+))"
 )
 # Should markup ever slip through, it loads nothing from elsewhere.
 _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'none'"

@@ -7,7 +7,8 @@ REPLY_BYTES = 64 * 1024
 REPLY_SECONDS = 120
 RUN_SECONDS = 600
 RUNS_AT_ONCE = 8  # one more is refused, so nobody waits in line
-QUEUED_EVENTS = 64  # clicks that Gradio has not yet handed over
+LOOKUPS_AT_ONCE = 4  # searches and cards, which do wait
+QUEUED_EVENTS = 64
 
 UPLOAD_BYTES = 2 * MIB
 SUPPLIED_REPLIES = 500

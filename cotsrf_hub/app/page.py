@@ -13,9 +13,7 @@ from .runs import Runs
 from .suspects import Connect
 
 _TITLE = "Is this model a copy?"
-_LEAD = (
-    "Language models have habits in how they reason. Look for one's habits in another's replies."
-)
+_LEAD = "Language models have habits in how they reason. See whether a suspect shares them."
 
 Action = Callable[..., Iterable[views.Result]]
 
@@ -51,7 +49,7 @@ class _Panel:
                 self._status = html('<p class="empty hint">The result appears here.</p>')
                 self._result = html()
         self._starters = [self.start, *others]
-        self._stop.click(self._halt, **EVENT)
+        self._stop.click(self._halt, queue=False, **EVENT)  # even when the queue is full
         gr.on([button.click for button in self._starters], js=f'() => showResult("{name}")')
         page.unload(self._halt)
 
@@ -68,7 +66,7 @@ class _Panel:
         outputs = [self._status, self._result, self._stop, *self._starters]
         button.click(run, inputs, outputs, js=js, **EVENT)
 
-    def _halt(self, request: gr.Request) -> None:
+    async def _halt(self, request: gr.Request) -> None:
         self._runs.stop(self._visitor(request))
         self._forget(request)
 
@@ -77,16 +75,15 @@ class _Panel:
 
     def _forget(self, request: gr.Request) -> None:
         # Gradio keeps a copy of each visitor's inputs and outputs, keys included.
-        self._page.state_holder.session_data.pop(request.session_hash, None)
+        holder = self._page.state_holder
+        holder.session_data.pop(request.session_hash, None)
+        holder.time_last_used.pop(request.session_hash, None)
 
 
 def _verify_tab(act: actions.Actions, new_panel: Callable[..., _Panel]) -> None:
     source = next(iter(fingerprints.bundled().values())).manifest.source.name.rpartition("/")[2]
     with gr.Row(elem_classes="examples"):
-        html(
-            f"<b>Try it with no key.</b> Test real, recorded replies against {source}.",
-            min_width=280,
-        )
+        html(f"<b>Try it with no key.</b> Test real, recorded replies against {source}.")
         labels = "Example: the same model", "Example: another model"
         buttons = [gr.Button(label, size="md", min_width=220) for label in labels]
     panel = new_panel("verify", "Run the test", buttons)

@@ -1,5 +1,6 @@
 """Publish the app as a Space of one's own."""
 
+import fnmatch
 import os
 import shutil
 import subprocess
@@ -39,25 +40,24 @@ def push_space(
             "A Space is built from the project's source, which an installed wheel lacks. "
             "Clone the repository, and name its folder with --clone (clone= in Python)."
         )
-    with TemporaryDirectory() as temporary:
+    with hub_client(repo_id, token, write=True) as api, TemporaryDirectory() as temporary:
+        api.create_repo(
+            repo_id, repo_type="space", space_sdk="gradio", private=private, exist_ok=True
+        )
+        present = api.list_repo_files(repo_id, repo_type="space")
+        if set(present) - {".gitattributes", "README.md"} and not fnmatch.filter(present, _WHEELS):
+            raise HubError(f"The Space {repo_id} holds another app. Choose another id.")
         space = Path(temporary, "space")
         _build_wheel(root, Path(temporary, "source"), space)
         for name in _SPACE_FILES:
             shutil.copy(root / "spaces" / name, space)
-        with hub_client(repo_id, token, write=True) as api:
-            api.create_repo(
-                repo_id, repo_type="space", space_sdk="gradio", private=private, exist_ok=True
-            )
-            present = api.list_repo_files(repo_id, repo_type="space")
-            if "app.py" in present and not any(Path(name).match(_WHEELS) for name in present):
-                raise HubError(f"The Space {repo_id} holds another app. Choose another id.")
-            api.upload_folder(
-                repo_id=repo_id,
-                repo_type="space",
-                folder_path=space,
-                delete_patterns=_WHEELS,
-                commit_message="Upload the app",
-            )
+        api.upload_folder(
+            repo_id=repo_id,
+            repo_type="space",
+            folder_path=space,
+            delete_patterns=_WHEELS,
+            commit_message="Upload the app",
+        )
     return f"{api.endpoint}/spaces/{repo_id}"
 
 

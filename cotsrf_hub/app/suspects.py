@@ -2,6 +2,7 @@
 library could take for a path, a data set or a model to download."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,15 +31,17 @@ class _Supplied(BaseModel):
 def endpoint(url: str, model: str, key: str, connect: Connect, meter: Meter) -> ch.Endpoint:
     if max(len(url), len(key)) > 4096 or len(model) > 256:
         raise ch.InputError("The URL, the model's name or the key is too long.")
-    return ch.Endpoint(
+    plain = ch.Endpoint(
         url.strip(),
         model.strip() or None,
         api_key=key.strip() or None,
         concurrency=4,  # few are on their way when the visitor stops
         timeout=limits.REPLY_SECONDS,
         retries=3,
-        transport=lambda address: MeteredTransport(connect(address), meter),
     )
+    # Guarded now, before the other side of a comparison is paid for.
+    transport = MeteredTransport(connect(plain.public_url), meter)
+    return replace(plain, transport=lambda _: transport)
 
 
 def supplied_replies(supplied: str) -> list[ch.Reply]:
