@@ -5,6 +5,7 @@ import re
 from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import httpx2
 import pyarrow as pa
@@ -63,7 +64,7 @@ def _fetch(repo_id: str, commit: str, folder: Path) -> None:
     api, sizes = HfApi(token=False), []
 
     def fetch(name: str, repo_type: str = "model", revision: str = commit) -> Path:
-        where = {"repo_type": repo_type, "revision": revision, "local_dir": folder}
+        where: dict[str, Any] = {"repo_type": repo_type, "revision": revision, "local_dir": folder}
         sizes.append(api.hf_hub_download(repo_id, name, dry_run=True, **where).file_size)
         if None in sizes or sum(sizes) > limits.FINGERPRINT_BYTES:
             raise _too_large(repo_id)
