@@ -1,6 +1,7 @@
 """The fingerprints that a visitor may pick: the bundled ones, and small public ones on the Hub."""
 
 import json
+import math
 import re
 from functools import cache, lru_cache
 from pathlib import Path
@@ -65,8 +66,9 @@ def _fetch(repo_id: str, commit: str, folder: Path) -> None:
 
     def fetch(name: str, repo_type: str = "model", revision: str = commit) -> Path:
         where: dict[str, Any] = {"repo_type": repo_type, "revision": revision, "local_dir": folder}
-        sizes.append(api.hf_hub_download(repo_id, name, dry_run=True, **where).file_size)
-        if None in sizes or sum(sizes) > limits.FINGERPRINT_BYTES:
+        size = api.hf_hub_download(repo_id, name, dry_run=True, **where).file_size
+        sizes.append(math.inf if size is None else size)
+        if sum(sizes) > limits.FINGERPRINT_BYTES:
             raise _too_large(repo_id)
         return Path(api.hf_hub_download(repo_id, name, **where))
 
