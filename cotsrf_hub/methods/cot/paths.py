@@ -12,11 +12,13 @@ from ...ngrams import Ngrams, Passage, averager, row_dots, unit_rows, word_ngram
 from .corpus import Corpus, numbered
 
 _FLOOR = 0.02  # overlaps below this are chance
-_LEAST_LEVEL, _HIGHEST_LEVEL = 0.1, 0.5
+_LEAST_LEVEL = 0.03
+_UNITS = (0.08, 0.5)  # the level is held within these, to divide by
+_COLD_SHARE = 0.15
 # The values of the path that count: the lowest, the one that adds nothing, and the highest.
-_RANGE = (-0.3, 0.5, 1.1)
+_RANGE = (-0.3, 0.57, 1.1)
 _RANGE_IF_FEEBLE = (0.65, 0.65, 1.1)  # heat alone falls short of the whole level
-_GAIN, _HIGHEST_GAIN = 5, 0.5
+_GAIN, _HIGHEST_GAIN = 5, 0.55
 _TRUSTED = 0.7
 
 
@@ -35,11 +37,12 @@ class Paths:
         self._rarity = (self._rarest - np.log(corpus.question_counts().clip(min=1))).astype("f4")
         rows = unit_rows(corpus.ngrams.present @ sparse.diags_array(self._rarity))
         self._own, self._panel = own_means @ rows, panel_means @ rows
+        self._own_to_panel = row_dots(self._own, self._panel)
 
         samples = np.diff(own_means.indptr)
         several = samples > 1
         itself = (samples * row_dots(self._own, self._own) - 1)[several] / (samples[several] - 1)
-        margins = _log_ratio(itself, row_dots(self._own, self._panel)[several])
+        margins = _log_ratio(itself, self._own_to_panel[several])
         # How much nearer the source's samples are to each other than to the panel.
         self._level = margins.mean() if 2 * several.sum() >= len(samples) else 0.0
 
@@ -56,7 +59,10 @@ class Paths:
         length = np.sqrt(row_dots(rows, rows) + unknown * self._rarest**2) + 1e-9
         enrolled = [self._numbers[prompt] for prompt in prompts]
         to_own, to_panel = (row_dots(rows, s[enrolled]) / length for s in (self._own, self._panel))
-        margins, unit = _log_ratio(to_own, to_panel), min(self._level, _HIGHEST_LEVEL)
+        margins = _log_ratio(to_own, to_panel)
+        # A cold copy is nearer to every model, the panel's too, so it gets some credit for that.
+        cold = margins + _COLD_SHARE * _log_ratio(to_panel, self._own_to_panel[enrolled])
+        margins, unit = max(margins, cold, key=np.mean), np.clip(self._level, *_UNITS)
         if not self._trusted:  # any able model beats a feeble panel, so ask for the whole level
             margins += unit - self._level
         asked, question = numbered(prompts)
