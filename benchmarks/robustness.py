@@ -13,7 +13,10 @@ import pyarrow.parquet
 import cotsrf_hub as ch
 from cotsrf_hub.demo import DEMO_FINGERPRINT
 
-ATTACKS = [*(f"temperature:{t}" for t in (0.2, 0.6, 1.0, 1.4)), "lora:8:150", "lora:16:150"]
+ATTACKS = [
+    *(f"temperature:{temperature}" for temperature in (0.2, 0.6, 1.0, 1.4)),
+    *("truncate", "strip", "lora:8:150", "lora:16:150"),
+]
 MOST_CHARACTERS = 800  # short examples buy more steps on a CPU
 
 
@@ -35,6 +38,7 @@ def main() -> None:
     parser.add_argument("--attack", action="append")
     parser.add_argument("--paraphraser")
     parser.add_argument("--plot")
+    parser.add_argument("--max-queries", type=int)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s")
@@ -45,6 +49,7 @@ def main() -> None:
         attacks=arguments.attack or ATTACKS,
         data=instructions(arguments.data),
         paraphraser=arguments.paraphraser,
+        max_queries=arguments.max_queries,
         seed=arguments.seed,
     )
     print(report)

@@ -33,7 +33,7 @@ def save_plot(
     path = check_plot(file)
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 1.5 + 0.3 * len(rows)), layout="constrained")
+    figure = Figure(figsize=(8, 1.7 + 0.3 * len(rows)), layout="constrained")
     axes = figure.subplots()
     for place, (_, verdict) in enumerate(rows):
         style = _STYLES[verdict.outcome]
@@ -46,8 +46,13 @@ def save_plot(
         ("no_match_below", "no match below", ":"),
         ("threshold", "match above", "--"),
     ):
-        for line in {getattr(verdict, field) for _, verdict in rows} - {None}:
-            axes.axvline(line, color="#1f2937", lw=1, ls=dashes, label=f"{name} {line:.2f}")
+        # Each row has lines of its own, as a method may ask more of short replies.
+        lines = {place: getattr(verdict, field) for place, (_, verdict) in enumerate(rows)}
+        if lines := {place: line for place, line in lines.items() if line is not None}:
+            ends = dict.fromkeys(f"{pick(lines.values()):.2f}" for pick in (min, max))
+            spans = ([place + side for place in lines] for side in (-0.5, 0.5))
+            label = f"{name} {' to '.join(ends)}"
+            axes.vlines(list(lines.values()), *spans, "#1f2937", dashes, label=label, lw=1)
     axes.set_yticks(range(len(rows)), [label for label, _ in rows], parse_math=False)
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="score, with its interval (higher is nearer)")
     axes.grid(axis="y", color="#e5e7eb")
@@ -55,6 +60,6 @@ def save_plot(
     figure.suptitle(title, fontsize=10, parse_math=False)
     handles, labels = axes.get_legend_handles_labels()
     legend = dict(zip(labels, handles, strict=True))
-    figure.legend(legend.values(), legend, loc="outside lower center", ncols=5, frameon=False)
+    figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
     figure.savefig(path, dpi=120)
     return path
