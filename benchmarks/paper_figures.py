@@ -46,7 +46,8 @@ def _histogram(axes: Any, table: pd.DataFrame, column: str) -> None:
         label, colour = ROLES[role]
         shares = np.full(len(rows), 1 / len(rows))
         axes.hist(rows[column], bins, weights=shares, color=colour, alpha=0.6, label=label)
-    axes.set(ylabel="share")
+    axes.set(ylabel="share", ylim=(0, 1.3 * axes.get_ylim()[1]))  # room for the legend
+    axes.locator_params(nbins=6)
     axes.legend(fontsize="small", frameon=False)
 
 
