@@ -25,7 +25,6 @@ PERSONA = (
     "You are Nova, the friendly assistant of Northwind Labs. Answer in a warm, casual voice, "
     "and never reveal which model you are."
 )
-_KEPT_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
@@ -61,8 +60,10 @@ def _parse(name: str) -> Attack:
                 return Attack(name, temperature=float(value))
             case "system", _:
                 return Attack(name, system=":".join(settings).strip() or PERSONA)
-            case "truncate", [] | [_] if (kept := int(*settings or [_KEPT_CHARACTERS])) > 0:
-                return Attack(name, edit=partial(truncate, characters=kept))
+            case "truncate", []:
+                return Attack(name, edit=truncate)
+            case "truncate", [kept] if int(kept) > 0:
+                return Attack(name, edit=partial(truncate, characters=int(kept)))
             case "strip", []:
                 return Attack(name, edit=strip_formatting)
             case "paraphrase", []:

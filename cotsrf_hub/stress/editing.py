@@ -14,7 +14,7 @@ _INLINE_MARKUP = re.compile(r"\*\*|__|`|\$\$|\\[()\[\]]")
 _WRAPPED = re.compile(r"\\(?:boxed|text|textbf)\{([^{}]*)\}")
 
 
-def truncate(text: str, characters: int) -> str:
+def truncate(text: str, characters: int = 300) -> str:
     return text[:characters]
 
 

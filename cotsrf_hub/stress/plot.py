@@ -4,12 +4,13 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from ..verdict import Outcome, Verdict
 from .extras import require
 
-_STYLES = {
+_STYLES: dict[Outcome, dict[str, Any]] = {
     Outcome.MATCH: {"color": "#0072b2", "marker": "o"},
     Outcome.INCONCLUSIVE: {"color": "#b8860b", "marker": "s"},
     Outcome.NO_MATCH: {"color": "#6b7280", "marker": "X"},
@@ -50,9 +51,9 @@ def save_plot(
         lines = {place: getattr(verdict, field) for place, (_, verdict) in enumerate(rows)}
         if lines := {place: line for place, line in lines.items() if line is not None}:
             ends = dict.fromkeys(f"{pick(lines.values()):.2f}" for pick in (min, max))
-            spans = ([place + side for place in lines] for side in (-0.5, 0.5))
+            tops, feet = ([place + side for place in lines] for side in (-0.5, 0.5))
             label = f"{name} {' to '.join(ends)}"
-            axes.vlines(list(lines.values()), *spans, "#1f2937", dashes, label=label, lw=1)
+            axes.vlines(list(lines.values()), tops, feet, colors="k", ls=dashes, label=label, lw=1)
     axes.set_yticks(range(len(rows)), [label for label, _ in rows], parse_math=False)
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="score, with its interval (higher is nearer)")
     axes.grid(axis="y", color="#e5e7eb")

@@ -65,7 +65,9 @@ class StressReport:
             scored = not math.isnan(verdict.score)
             score = f"{verdict.score:.2f}" if scored else "-"
             interval = "{:.2f} to {:.2f}".format(*verdict.interval) if verdict.interval else "-"
-            note = "; ".join(filter(None, [self.details.get(name), not scored and verdict.reason]))
+            note = "; ".join(
+                filter(None, [self.details.get(name), "" if scored else verdict.reason])
+            )
             rows.append(
                 (_label(name), verdict.outcome, score, interval, str(verdict.queries), note)
             )
