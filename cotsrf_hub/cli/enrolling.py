@@ -81,7 +81,8 @@ def enroll(arguments: Namespace) -> None:
         arguments.method, (isinstance(open_model(m), Recording) for m in (source, *benign))
     )
     if not is_main_process():
-        ch.enroll(source, benign, **options | {"out": None})
+        del options["out"]
+        ch.enroll(source, benign, **options)
         return
     fingerprint = ch.enroll(source, benign, **options)
     print(f"{fingerprint}\nSaved in {arguments.out}. Keep that folder: only it holds the reserve.")
