@@ -35,7 +35,6 @@ def main() -> None:
         verify = partial(ch.verify, ch.load_fingerprint(DEMO_FINGERPRINT))
         with served(SOURCE, arguments.llama_server) as url:
             show("verify: the source on llama.cpp, 8 bits", partial(verify, url))
-            show("verify: the same, fresh questions", partial(verify, url, questions=48))
         for model in UNSEEN:
             show(f"verify: {model}", partial(verify, model))
     if arguments.only != "verify":

@@ -14,6 +14,7 @@ from .errors import InputError, ModelError
 from .fingerprint import GUESSABLE_SEEDS, Fingerprint, Manifest, References, Reserve
 from .hub.folder import check_folder
 from .journal import Run, digest
+from .launch import check_launch, is_main_process
 from .methods import Sampling, get_method
 from .models import ModelLike
 from .panel import Member, Panel, has_hub_name, named_facts, open_panel
@@ -64,6 +65,7 @@ def enroll(
         raise InputError(f"reserve is a share above 0 and at most 0.5, not {reserve}.")
     if seed is not None and seed < 0:
         raise InputError(f"seed must be 0 or more, not {seed}.")
+    out = out if is_main_process() else None
     if out is not None:
         check_folder(Path(out), overwrite)
     own = Session(source, progress=progress)
@@ -72,6 +74,9 @@ def enroll(
     panel = open_panel(benign, facts, source_is_named=is_named, progress=progress)
     if own.identity and own.identity in {member.session.identity for member in panel}:
         raise InputError(f"{own.facts.name} is both the source and a benign model.")
+    check_launch(method, [not live, *(member.session.recorded is not None for member in panel)])
+    if live and len(sampling.source_temperatures) < chosen.fewest_samples:
+        raise InputError(f"The {method} method needs {chosen.fewest_samples} temperatures or more.")
 
     given = _given_prompts(own, panel, questions, cot_prompt)
     count = len(given) if given else sampling.questions if questions is None else questions

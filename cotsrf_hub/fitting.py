@@ -101,7 +101,7 @@ def train(
 
 def weaknesses(extractor: Extractor, calibration: Calibration, panel_size: int) -> list[str]:
     notes = []
-    if panel_size < 4:
+    if panel_size < 4 and "panel_trust" in extractor.config:
         notes.append(f"with a panel of only {panel_size}, the threshold is set more cautiously")
     if extractor.config.get("panel_trust", 1) < 0.7:
         notes.append("the panel writes very unlike the source, so the threshold is much stricter")

@@ -12,3 +12,14 @@ def test_smollm2_behind_a_real_server_matches():
         verdict = ch.verify(fingerprint, ch.Endpoint(url, concurrency=1), seed=0)
     assert verdict.outcome == "match", verdict
     assert {reply.url for reply in verdict.replies} == {url}
+
+
+def test_the_source_weights_give_a_second_finding():
+    fingerprint = ch.load_fingerprint(DEMO_FINGERPRINT)
+    own, stranger = ch.example_replies().values()
+    source = fingerprint.manifest.source.name
+    verdict = ch.verify(fingerprint, own[:12], source_model=source)
+    assert verdict.weights.outcome == "same_weights"
+    assert "same_weights" in str(verdict)
+    assert verdict.to_dict()["weights"]["outcome"] == "same_weights"
+    assert ch.verify(fingerprint, stranger).outcome == "no_match"

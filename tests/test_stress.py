@@ -178,5 +178,5 @@ def test_the_command_refuses_what_it_could_not_finish(fp, tmp_path, capsys, monk
         assert ".png, .svg or .pdf" in complaint(folder, "--plot", "plot.txt")
         assert "no folder" in complaint(folder, "--plot", f"{tmp_path}/missing/plot.png")
         monkeypatch.setitem(sys.modules, "matplotlib", None)
-        assert "pip install 'cotsrf-hub[all]'" in complaint(folder, "--plot", "plot.png")
+        assert "pip install matplotlib" in complaint(folder, "--plot", "plot.png")
     assert not server.requests

@@ -1,10 +1,10 @@
 """Commands for the web page."""
 
 from argparse import Namespace
-from importlib.util import find_spec
 
 import cotsrf_hub as ch
 
+from ..extras import require
 from .arguments import Commands, add_command, given
 
 
@@ -22,8 +22,7 @@ def add_commands(commands: Commands) -> None:
 
 def app(arguments: Namespace) -> None:
     """Serve the web page."""
-    if not find_spec("gradio"):
-        raise ch.CotsrfError("The web page needs Gradio: pip install 'gradio>=6.34'.")
+    require("gradio", "The web page")
     ch.launch_app(**given(arguments, "host", "port", "guarded"))
 
 

@@ -67,9 +67,6 @@ def add_commands(commands: Commands) -> None:
 
 def enroll(arguments: Namespace) -> None:
     """Make a fingerprint of a model."""
-    from ..methods.paper.launch import check_launch, is_main_process
-    from ..models import Recording, open_model
-
     options = given(
         arguments,
         *("out", "overwrite", "name", "method", "questions", "cot_prompt", "temperatures"),
@@ -77,15 +74,9 @@ def enroll(arguments: Namespace) -> None:
     )
     source = model_argument(arguments, "source")
     benign = [parse_model(model) for model in arguments.benign or ()]
-    check_launch(
-        arguments.method, (isinstance(open_model(m), Recording) for m in (source, *benign))
-    )
-    if not is_main_process():
-        del options["out"]
-        ch.enroll(source, benign, **options)
-        return
     fingerprint = ch.enroll(source, benign, **options)
-    print(f"{fingerprint}\nSaved in {arguments.out}. Keep that folder: only it holds the reserve.")
+    if fingerprint.folder:  # of several processes, only one saves
+        print(f"{fingerprint}\nSaved in {arguments.out}. Keep it: only it holds the reserve.")
 
 
 def collect(arguments: Namespace) -> None:

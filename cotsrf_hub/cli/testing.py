@@ -29,7 +29,7 @@ _TEST_OPTIONS = ("max_queries", "alpha", "seed")
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "demo", demo)
-    parser.add_argument("--seed", type=int, help="for everything random")
+    parser.add_argument("--seed", type=int, default=0, help="for everything random")
 
     parser = add_command(commands, "verify", verify, MODELS)
     parser.add_argument("fingerprint", help="a folder, or a repo id on the Hub")

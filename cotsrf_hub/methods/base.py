@@ -25,6 +25,7 @@ class Sampling:
 class Method(ABC):
     sampling: Sampling
     max_queries: int  # that `verify` spends by default
+    fewest_samples = 1  # of the source, for each question
 
     def looks(self, most: int) -> list[int]:
         """After how many of `most` queries to weigh the evidence. They share alpha."""

@@ -62,7 +62,7 @@ def load_local(model: LocalModel | str | os.PathLike[str]) -> tuple[Any, Any]:
     model = model if isinstance(model, LocalModel) else LocalModel(model)
     source = str(model.folder or model.name_or_folder)
     options = {"revision": model.revision, "trust_remote_code": False}
-    with _explained(source), _bars_only_on_a_terminal():
+    with _explained(source), bars_only_on_a_terminal():
         accelerator = torch.accelerator.current_accelerator(check_available=True)
         device = torch.device(model.device or accelerator or "cpu")
         # Most CPUs only emulate 16-bit arithmetic.
@@ -87,7 +87,7 @@ def encode_prompt(tokenizer: Any, prompt: str) -> list[int]:
 
 
 @contextmanager
-def _bars_only_on_a_terminal() -> Iterator[None]:
+def bars_only_on_a_terminal() -> Iterator[None]:
     from transformers.utils.logging import set_tqdm_hook
 
     def hook(factory: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any]) -> Any:

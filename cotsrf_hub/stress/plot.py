@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..extras import require
 from ..verdict import Outcome, Verdict
-from .extras import require
 
 _STYLES: dict[Outcome, dict[str, Any]] = {
     Outcome.MATCH: {"color": "#0072b2", "marker": "o"},

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..collection import Session
 from ..errors import InputError
+from ..extras import require
 from ..fingerprint import Fingerprint
 from ..hub import load_fingerprint
 from ..hub.reserve import spent_prompts
@@ -21,7 +22,6 @@ from ..verification import RESUMABLE_FOR, FingerprintLike, Trial, check_limits, 
 from .answering import Answering
 from .attacks import Attack, parse_attacks
 from .copies import Replay, facts_of_copy
-from .extras import require
 from .lora import FEWEST_EXAMPLES
 from .report import StressReport
 

@@ -27,6 +27,7 @@ class Paper(Method):
         suspect_temperature=0.7,  # the least: enrolment raises it to the source's temperature
     )
     max_queries = 100
+    fewest_samples = 3
 
     def looks(self, most: int) -> list[int]:
         """One, because a threshold on a divergence is not valid under early stopping."""

@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTo
 from transformers.models.auto import modeling_auto
 
 from ...errors import InputError
-from ...models.local import _bars_only_on_a_terminal
+from ...models.local import bars_only_on_a_terminal
 from .options import MOST_TOKENS
 
 _TOKENS_A_BATCH = {"cpu": 1024}  # small batches pad least, and a CPU gains nothing from large ones
@@ -85,7 +85,7 @@ def describe_pretrained(name: str | Path) -> tuple[Any, Any]:
 
 def load_pretrained(name: str | Path, most_tokens: int | None) -> Encoder:
     config, tokenizer = describe_pretrained(name)
-    with _explained(name), _bars_only_on_a_terminal(), torch.random.fork_rng([]):
+    with _explained(name), bars_only_on_a_terminal(), torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)  # a checkpoint may lack a layer, such as the pooler
         network = auto_class(config.model_type).from_pretrained(
             name, dtype="float32", trust_remote_code=False

@@ -1,12 +1,12 @@
 """The method's own arguments to `enroll`."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
-from ...errors import CotsrfError, InputError
+from ...errors import InputError
+from ...extras import require
 
 MOST_TOKENS = 4096
 
@@ -26,8 +26,7 @@ class Options(BaseModel):
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> Self:
-        if not find_spec("accelerate"):
-            raise CotsrfError("The paper's method needs accelerate: pip install 'cotsrf-hub[all]'")
+        require("accelerate", "The paper's method")
         try:
             return cls(**options)
         except ValidationError as error:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from ...errors import InputError
+from .errors import InputError
 
 
 def is_main_process() -> bool:
@@ -11,7 +11,7 @@ def is_main_process() -> bool:
     return not _launched() or os.environ["RANK"] == "0"
 
 
-def check_launch(method: str | None, recorded: Iterable[bool]) -> None:
+def check_launch(method: str, recorded: Iterable[bool]) -> None:
     """Refuse, before a query is spent, what several processes would each do again."""
     if not _launched():
         return
