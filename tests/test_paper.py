@@ -188,3 +188,10 @@ def test_a_strangers_config_cannot_name_code(trained):
     encoder, _ = from_extractor(replace(trained.extractor, config=trained.extractor.config | code))
     assert not hasattr(encoder.network.config, "auto_map")
     assert encoder.network.config._attn_implementation == "eager"
+
+
+def test_too_few_samples_are_refused_before_any_query(longformer):
+    source = Writer("source")
+    with pytest.raises(ch.InputError, match="3 temperatures"):
+        ch.enroll(source, panel(2), method="paper", encoder=longformer, temperatures=[1.5, 1.5])
+    assert not source.asked
