@@ -59,7 +59,6 @@ def enroll(
     If the call is interrupted, repeat it to resume.
     """
     chosen = get_method(method)
-    chosen.check_options(**options)
     sampling = fitting.sampling_of(chosen, temperatures, max_tokens)
     if not 0 < reserve <= 0.5:
         raise InputError(f"reserve is a share above 0 and at most 0.5, not {reserve}.")
@@ -77,6 +76,7 @@ def enroll(
     check_launch(method, [not live, *(member.session.recorded is not None for member in panel)])
     if live and len(sampling.source_temperatures) < chosen.fewest_samples:
         raise InputError(f"The {method} method needs {chosen.fewest_samples} temperatures or more.")
+    chosen.check_options(**options)  # last, as it may go to the Hub
 
     given = _given_prompts(own, panel, questions, cot_prompt)
     count = len(given) if given else sampling.questions if questions is None else questions
