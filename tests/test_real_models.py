@@ -8,8 +8,11 @@ from cotsrf_hub.demo import DEMO_FINGERPRINT
 
 def test_smollm2_behind_a_real_server_matches():
     fingerprint = ch.load_fingerprint(DEMO_FINGERPRINT)
+    # This server writes one reply at a time, so the test is kept short, and greedy to repeat.
+    greedy = {"generation_config": '{"do_sample": false}'}
     with transformers_serve(fingerprint.manifest.source.name) as url:
-        verdict = ch.verify(fingerprint, ch.Endpoint(url, concurrency=1), seed=0)
+        endpoint = ch.Endpoint(url, concurrency=1, extra_body=greedy)
+        verdict = ch.verify(fingerprint, endpoint, max_queries=16, seed=0)
     assert verdict.outcome == "match", verdict
     assert {reply.url for reply in verdict.replies} == {url}
 
