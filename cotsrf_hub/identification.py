@@ -7,11 +7,11 @@ from math import inf, isnan
 from .collection import Session
 from .errors import InputError
 from .hub import load_fingerprint
-from .journal import Run
+from .journal import RESUMABLE_FOR, Run
 from .models import ModelLike
 from .records import Reply
 from .verdict import Outcome, Verdict
-from .verification import RESUMABLE_FOR, FingerprintLike, Trial, check_limits
+from .verification import FingerprintLike, Trial, check_limits
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ from filelock import FileLock, Timeout
 from .errors import InputError
 from .records import Reply
 
+RESUMABLE_FOR = timedelta(hours=24)  # after that, another model may stand behind the same URL
+
 
 def digest(*parts: object) -> str:
     """128 bits, in hex, that are the same in every process given equal parts."""

@@ -7,7 +7,6 @@ import os
 from collections import Counter, deque
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from .collection import Session
@@ -15,7 +14,7 @@ from .errors import InputError
 from .fingerprint import Fingerprint
 from .hub import SearchResult, load_fingerprint
 from .hub.reserve import mark_spent, spent_prompts
-from .journal import Run, digest
+from .journal import RESUMABLE_FOR, Run, digest
 from .methods import get_method
 from .models import LocalModel, ModelLike
 from .questions import generate_questions, load_questions, with_cot_prompt
@@ -30,7 +29,6 @@ if TYPE_CHECKING:
 logger = logging.getLogger("cotsrf_hub")
 
 FingerprintLike = Fingerprint | SearchResult | str | os.PathLike[str]
-RESUMABLE_FOR = timedelta(hours=24)  # after that, another model may stand behind the same URL
 
 _QUESTION = "Does the suspect come from the source model, however disguised?"
 _CAVEATS = {

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from datetime import timedelta
 from typing import Any
 
 from ..collection import Session
 from ..errors import InputError
-from ..journal import Run
+from ..journal import RESUMABLE_FOR, Run
 from ..models import ModelLike
 from ..questions import generate_questions, load_questions, with_cot_prompt
 from ..questions.dice import Dice
@@ -98,7 +97,7 @@ def compare_in_rounds(
     with (
         sides[0].session,
         sides[1].session,
-        Run("compare", identity, seed=seed, max_age=timedelta(hours=24), resume=resume) as run,
+        Run("compare", identity, seed=seed, max_age=RESUMABLE_FOR, resume=resume) as run,
     ):
         if prompts is None:
             prompts = with_cot_prompt(generate_questions(most, run.seed))

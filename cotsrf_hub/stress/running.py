@@ -12,13 +12,13 @@ from ..extras import require
 from ..fingerprint import Fingerprint
 from ..hub import load_fingerprint
 from ..hub.reserve import spent_prompts
-from ..journal import Run
+from ..journal import RESUMABLE_FOR, Run
 from ..models import Backend, LocalModel, ModelLike, open_model
 from ..models.function import FunctionBackend
 from ..models.local import LocalBackend
 from ..records import Reply
 from ..tables import read_replies
-from ..verification import RESUMABLE_FOR, FingerprintLike, Trial, check_limits, verify
+from ..verification import FingerprintLike, Trial, check_limits, verify
 from .answering import Answering
 from .attacks import Attack, parse_attacks
 from .copies import Replay, facts_of_copy
