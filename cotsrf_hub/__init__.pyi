@@ -21,6 +21,7 @@ from .hub.reserve import check_reveal as check_reveal
 from .hub.reserve import reveal_reserve as reveal_reserve
 from .identification import Identification as Identification
 from .identification import identify as identify
+from .marks import load_mark as load_mark
 from .methods import register_method as register_method
 from .models import Endpoint as Endpoint
 from .models import LocalModel as LocalModel

@@ -4,7 +4,7 @@ import logging
 import math
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -15,6 +15,7 @@ from .errors import InputError
 from .journal import Run, digest
 from .models import ModelLike, open_model
 from .models.base import Backend, Query, Recording
+from .models.in_process import InProcessBackend
 from .models.reasoning import split_reasoning
 from .questions import generate_questions, load_questions, with_cot_prompt
 from .records import ModelFacts, Reply, Request
@@ -43,6 +44,14 @@ class Session:
     @property
     def facts(self) -> ModelFacts:
         return self._model.facts
+
+    @property
+    def weights(self) -> Callable[[], tuple[Any, Any]] | None:
+        """Loads the model and its tokenizer. None unless it runs in this process."""
+        if not isinstance(self._model, InProcessBackend):
+            return None
+        self._model.pin()
+        return self._model.weights
 
     def __enter__(self) -> Self:
         return self

@@ -15,7 +15,7 @@ from .fingerprint import GUESSABLE_SEEDS, Fingerprint, Manifest, References, Res
 from .hub.folder import check_folder
 from .journal import Run, digest
 from .launch import check_launch, is_main_process
-from .methods import Sampling, get_method
+from .methods import KeyedMethod, LearnedMethod, Sampling, get_method
 from .models import ModelLike
 from .panel import Member, Panel, has_hub_name, named_facts, open_panel
 from .prompt_kinds import of_another_kind
@@ -27,6 +27,7 @@ from .questions import (
     with_cot_prompt,
 )
 from .references import FEWEST_QUESTIONS, FEWEST_RESERVED, checked, reserve_size, split
+from .sealing import made_now
 
 logger = logging.getLogger("cotsrf_hub")
 
@@ -38,10 +39,10 @@ def enroll(
     questions: Any = None,
     method: str = "cot",
     name: str | None = None,
-    cot_prompt: bool = True,
+    cot_prompt: bool | None = None,
     temperatures: Sequence[float] | None = None,
     max_tokens: int | None = None,
-    reserve: float = 0.3,
+    reserve: float | None = None,
     max_queries: int | None = None,
     seed: int | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -55,18 +56,35 @@ def enroll(
     `questions` is a count to generate, "standard", or a list, a file or a data set; each gets the
     chain-of-thought prompt unless `cot_prompt` is false. Recordings bring their own prompts.
     `temperatures` gives the source's samples of each question, `reserve` the share of questions
-    that is never published, and `out` a folder to save to. `options` go to the method.
-    If the call is interrupted, repeat it to resume.
+    that is never published (0.3 by default), and `out` a folder to save to. `options` go to the
+    method. If the call is interrupted, repeat it to resume.
     """
     chosen = get_method(method)
+    out = out if is_main_process() else None
+    if out is not None:
+        check_folder(Path(out), overwrite)
+    if isinstance(chosen, KeyedMethod):
+        options |= {
+            "questions": questions,
+            "name": name,
+            "cot_prompt": cot_prompt,
+            "temperatures": temperatures,
+            "max_tokens": max_tokens,
+            "reserve": reserve,
+            "max_queries": max_queries,
+            "seed": seed,
+        }
+        options = {option: value for option, value in options.items() if value is not None}
+        return chosen.enroll(
+            source, benign, out=out, overwrite=overwrite, progress=progress, **options
+        )
+    assert isinstance(chosen, LearnedMethod)
+    cot_prompt, reserve = cot_prompt is not False, 0.3 if reserve is None else reserve
     sampling = fitting.sampling_of(chosen, temperatures, max_tokens)
     if not 0 < reserve <= 0.5:
         raise InputError(f"reserve is a share above 0 and at most 0.5, not {reserve}.")
     if seed is not None and seed < 0:
         raise InputError(f"seed must be 0 or more, not {seed}.")
-    out = out if is_main_process() else None
-    if out is not None:
-        check_folder(Path(out), overwrite)
     own = Session(source, progress=progress)
     facts, live = named_facts(own, name), own.recorded is None
     is_named = bool(name) or has_hub_name(facts)
@@ -132,10 +150,10 @@ def enroll(
                 *fitting.panel_notes(panel),
                 *notes,
             ),
-            **fitting.made_now(),
+            **made_now(),
         )
         kept = Reserve(reserved, run.seed, secrets.token_hex(16)) if reserved.source else None
-        return fitting.seal(manifest, extractor, public, kept, out=out, overwrite=overwrite)
+        return fitting.seal(chosen, Fingerprint(manifest, extractor, public, kept), out, overwrite)
 
 
 def _given_prompts(

@@ -13,9 +13,10 @@ from .hub import load_fingerprint
 from .hub.folder import check_folder, content_revision
 from .hub.reserve import no_reserve, spent_prompts
 from .journal import Run, digest
-from .methods import get_method
+from .methods import LearnedMethod, get_method
 from .panel import Panel, has_name, open_panel
 from .references import checked_benign, only
+from .sealing import made_now
 
 
 def add_benign(
@@ -37,9 +38,9 @@ def add_benign(
     manifest, settings, stored = old.manifest, old.manifest.settings, old.references
     if old.reserve is None and old.reserve_hash:
         raise no_reserve(old)
-    if not any(stored.benign.values()):
-        raise InputError(f"A fingerprint of the {manifest.method} method has no benign replies.")
     method = get_method(manifest.method)
+    if not (isinstance(method, LearnedMethod) and any(stored.benign.values())):
+        raise InputError(f"A fingerprint of the {manifest.method} method has no benign replies.")
     if missing := sorted(set(settings.get("options", ())) - options.keys()):
         raise InputError(f"It was enrolled with {', '.join(missing)}: give add_benign the same.")
     method.check_options(**options)
@@ -73,19 +74,17 @@ def add_benign(
         public = only(references, held)
         reserved = only(references, set(stored.prompts) - held)
         extractor, calibration = fitting.train(method, public, reserved, seed, options)
-        outdated = fitting.weaknesses(old.extractor, manifest.calibration, len(manifest.benign))
+        outdated = method.weaknesses(old.extractor, manifest.calibration, len(manifest.benign))
         manifest = replace(
             manifest,
             benign=manifest.benign + fitting.panel_facts(panel),
             calibration=calibration,
             notes=(*(n for n in manifest.notes if n not in outdated), *fitting.panel_notes(panel)),
             stress=(),
-            **fitting.made_now(),
+            **made_now(),
         )
         reserve = old.reserve and replace(
             old.reserve, references=reserved, salt=secrets.token_hex(16)
         )
-        spent = spent_prompts(old)
-        return fitting.seal(
-            manifest, extractor, public, reserve, out=out, overwrite=overwrite, spent=spent
-        )
+        wider = Fingerprint(manifest, extractor, public, reserve, spent=spent_prompts(old))
+        return fitting.seal(method, wider, out, overwrite)

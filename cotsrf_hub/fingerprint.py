@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 GUESSABLE_SEEDS = 2**32  # those below it can all be tried
+KEYED_TYPE = "cotsrf-key"  # the `model_type` of a fingerprint that commits to a secret key
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,11 @@ class Fingerprint:
     def references(self) -> References:
         """Every reference reply that this copy holds."""
         return self.public + self.reserve.references if self.reserve else self.public
+
+    @property
+    def is_keyed(self) -> bool:
+        """Whether it tests with a secret key, and publishes only a commitment to that."""
+        return self.extractor.config.get("model_type") == KEYED_TYPE
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write the fingerprint, reserve included, to `folder`: all of it or nothing."""

@@ -1,20 +1,16 @@
 """The steps that `enroll` and `add_benign` share: asking, training and sealing."""
 
 import logging
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any
 
-from . import __version__
+from . import sealing
 from .collection import Session
 from .errors import InputError
-from .fingerprint import Calibration, Extractor, Fingerprint, Manifest, References, Reserve
-from .hub.folder import content_revision
+from .fingerprint import Calibration, Extractor, Fingerprint, References
 from .journal import Run, digest
-from .methods import Method, Sampling
+from .methods import LearnedMethod, Sampling
 from .panel import Member
 from .records import ModelFacts, Reply, Request
 from .references import for_training
@@ -23,7 +19,7 @@ logger = logging.getLogger("cotsrf_hub")
 
 
 def sampling_of(
-    method: Method, temperatures: Sequence[float] | None, max_tokens: int | None
+    method: LearnedMethod, temperatures: Sequence[float] | None, max_tokens: int | None
 ) -> Sampling:
     sampling = method.sampling
     if temperatures is not None:
@@ -93,60 +89,23 @@ def panel_notes(panel: list[Member]) -> list[str]:
 
 
 def train(
-    method: Method, public: References, reserved: References, seed: int, options: dict[str, Any]
+    method: LearnedMethod,
+    public: References,
+    reserved: References,
+    seed: int,
+    options: dict[str, Any],
 ) -> tuple[Extractor, Calibration]:
     training_seed = int(digest(seed, "training"), 16)
     return method.train(*for_training(public, reserved, seed), training_seed, **options)
 
 
-def weaknesses(extractor: Extractor, calibration: Calibration, panel_size: int) -> list[str]:
-    notes = []
-    if panel_size < 4 and "panel_trust" in extractor.config:
-        notes.append(f"with a panel of only {panel_size}, the threshold is set more cautiously")
-    if extractor.config.get("panel_trust", 1) < 0.7:
-        notes.append("the panel writes very unlike the source, so the threshold is much stricter")
-    if any(rate.name == "missed_copy" and rate.value > 0.5 for rate in calibration.error_rates):
-        notes.append(
-            "by habits alone, most of the source's own held-out replies fell short of a match; "
-            "more questions help, and so does an abler panel without the source's relatives"
-        )
-    # Not dropped: a true lookalike belongs in the false match rate.
-    like_the_source = min((calibration.match_above, *calibration.source_scores))
-    notes += [
-        f"{name} scores like the source, so the two are hard to tell apart; "
-        "if it is the source or a relative, enrol without it"
-        for name, scores in calibration.benign_scores.items()
-        if scores and max(scores) >= like_the_source
-    ]
-    return notes
-
-
-def made_now() -> dict[str, Any]:
-    """The manifest's `versions` and `created`."""
-    libraries = {library: version(library) for library in ("numpy", "torch", "transformers")}
-    return {
-        "versions": {"cotsrf-hub": __version__} | libraries,
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-    }
-
-
 def seal(
-    manifest: Manifest,
-    extractor: Extractor,
-    public: References,
-    reserve: Reserve | None,
-    *,
-    out: str | os.PathLike[str] | None,
-    overwrite: bool,
-    spent: Iterable[str] = (),
+    method: LearnedMethod, fingerprint: Fingerprint, out: sealing.Folder | None, overwrite: bool
 ) -> Fingerprint:
     """Call it inside the run, so that a failure to save loses no reply."""
-    cautions = weaknesses(extractor, manifest.calibration, len(manifest.benign))
+    manifest = fingerprint.manifest
+    cautions = method.weaknesses(fingerprint.extractor, manifest.calibration, len(manifest.benign))
     for note in cautions:
         logger.warning("Note: %s.", note)
-    manifest = replace(manifest, notes=(*manifest.notes, *cautions))
-    fingerprint = Fingerprint(manifest, extractor, public, reserve, spent=set(spent))
-    fingerprint.revision = content_revision(fingerprint)
-    if out is not None:
-        fingerprint.save(out, overwrite=overwrite)
-    return fingerprint
+    fingerprint.manifest = replace(manifest, notes=(*manifest.notes, *cautions))
+    return sealing.seal(fingerprint, out, overwrite)

@@ -10,8 +10,9 @@ from .hub import load_fingerprint
 from .journal import RESUMABLE_FOR, Run
 from .models import ModelLike
 from .records import Reply
+from .trial import Trial
 from .verdict import Outcome, Verdict
-from .verification import FingerprintLike, Trial, check_limits
+from .verification import FingerprintLike, check_limits
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def identify(
     fingerprints: Iterable[FingerprintLike],
     *,
     max_queries: int | None = None,
-    alpha: float = 0.05,
+    alpha: float | None = None,
     seed: int | None = None,
     resume: bool = True,
     progress: bool = True,
@@ -61,7 +62,9 @@ def identify(
     if not (loaded := [load_fingerprint(fingerprint) for fingerprint in fingerprints]):
         raise InputError("identify needs at least one fingerprint.")
     with Session(suspect, progress=progress) as session:
-        trials = [Trial(fingerprint, session, alpha / len(loaded)) for fingerprint in loaded]
+        trials = [Trial(fingerprint, session, alpha) for fingerprint in loaded]
+        for trial in trials:
+            trial.alpha /= len(trials)
         if session.recorded is not None:
             verdicts = [trial.verdict(session.recorded) for trial in trials]
         else:
@@ -85,6 +88,7 @@ def _groups(trials: list[Trial], run: Run) -> Iterator[list[Trial]]:
             trial is leader
             or (
                 type(trial.method) is type(leader.method)
+                and trial.method.shares_replies
                 and trial.requests(prompts) == leader.requests(prompts)
                 and not trial.method.objection(trial.fingerprint, prompts)
             )
@@ -103,6 +107,6 @@ def _ask_together(group: Sequence[Trial], most: int | None, run: Run) -> Iterato
     for size in leader.method.looks(len(prompts)):
         replies += leader.ask(prompts[len(replies) : size], run)
         verdicts = [(trial, trial.verdict(replies)) for trial in group]
-        yield from (verdict for _, verdict in verdicts if verdict.settled or size == len(prompts))
-        if not (group := [trial for trial, verdict in verdicts if not verdict.settled]):
+        yield from (v for trial, v in verdicts if trial.is_over(v) or size == len(prompts))
+        if not (group := [trial for trial, verdict in verdicts if not trial.is_over(verdict)]):
             return

@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import logging
 import os
 import secrets
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from datetime import timedelta
@@ -17,6 +18,8 @@ from filelock import FileLock, Timeout
 
 from .errors import InputError
 from .records import Reply
+
+logger = logging.getLogger("cotsrf_hub")
 
 RESUMABLE_FOR = timedelta(hours=24)  # after that, another model may stand behind the same URL
 
@@ -58,6 +61,7 @@ class Run:
         self._path = journal_folder() / f"{self._job}-{secrets.token_hex(8)}.jsonl"
         self._file: TextIO | None = None
         self._resumed: dict[str, Reply] = {}
+        self._recorded: dict[str, Reply] = {}
         self._askers: Counter[str] = Counter()
         self._held = ExitStack()
 
@@ -73,12 +77,23 @@ class Run:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        if self._file:
-            self._release(self._path, delete=error_type is None)
+        if not self._file:
+            return
+        self._release(self._path, delete=error_type is None)
+        if error_type and (kept := len(self._resumed | self._recorded)):
+            logger.info("Replies kept for the same call to resume from: %d", kept)
 
-    def abandon(self) -> None:
-        """Delete the journal even though the run is about to fail."""
-        self.__exit__(None)
+    def abandon(self, keep: Iterable[Reply] = ()) -> None:
+        """The run is about to fail for its replies: the next may resume only those to `keep`."""
+        spared, replies = set(map(id, keep)), self._resumed | self._recorded
+        useless = [key for key, reply in replies.items() if id(reply) not in spared]
+        if len(useless) == len(replies):
+            self.__exit__(None)
+            return
+        for key in useless:
+            self._append({"key": key, "reply": None})
+            self._resumed.pop(key, None)
+            self._recorded.pop(key, None)
 
     def new_stream(self, model_name: str) -> str:
         """A seed for one session, unlike that of any other session, even of the same model."""
@@ -111,6 +126,7 @@ class Run:
     def record(self, key: str, reply: Reply) -> None:
         if self._journaled:
             self._append({"key": key, "reply": asdict(reply)})
+            self._recorded[key] = reply
 
     def _resume(self, path: Path) -> bool:
         try:
@@ -124,7 +140,10 @@ class Run:
         for line in lines:
             with suppress(ValueError, KeyError, TypeError):  # torn by a kill
                 entry = json.loads(line)
-                self._resumed[entry["key"]] = Reply(**entry["reply"])
+                if entry["reply"] is None:  # abandoned
+                    del self._resumed[entry["key"]]
+                else:
+                    self._resumed[entry["key"]] = Reply(**entry["reply"])
         self.seed, self._path = seed, path
         self._open().write("\n")  # ends a torn last line
         return True

@@ -1,6 +1,6 @@
 """What is asked of a model, and what comes back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,6 +11,8 @@ class Request:
     sample: int = 0
     temperature: float = 0.7
     max_tokens: int = 256
+    # Asks for a classifier's answer. Outside the repr, from which queries take their seeds.
+    classify: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,5 +42,5 @@ class ModelFacts:
     """How a model is named in verdicts and on cards. Never holds a key or a local path."""
 
     name: str
-    kind: str  # "hub", "folder", "endpoint", "callable" or "recorded"
+    kind: str  # "hub", "folder", "loaded", "endpoint", "callable" or "recorded"
     revision: str | None = None

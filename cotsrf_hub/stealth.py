@@ -86,7 +86,7 @@ def _perplexities(texts: Sequence[str], model: str) -> list[float]:
 
     network, tokenizer = load_local(model)
     start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
-    if network.config.is_encoder_decoder or start is None:
+    if network.config.is_encoder_decoder or not network.can_generate() or start is None:
         raise InputError(f"Perplexity needs a causal language model, and {model} is not one.")
     context = min(getattr(network.config, "max_position_embeddings", math.inf), _MOST_CONTEXT)
 

@@ -29,6 +29,19 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Curve:
+    """Values at even steps from `start` to `stop`, for a report to plot."""
+
+    title: str
+    x_label: str
+    y_label: str
+    start: float
+    stop: float
+    values: tuple[float, ...]
+    expected_at: float  # where a copy's curve peaks
+
+
+@dataclass(frozen=True, kw_only=True)
 class Finding:
     """What a method makes of some replies."""
 
@@ -38,6 +51,8 @@ class Finding:
     interval: tuple[float, float] | None = None  # what sampling noise leaves open
     threshold: float | None = None  # a match needs the whole interval above this
     no_match_below: float | None = None  # and no match needs it below this
+    p_value: float | None = None  # of a method with a secret key, whose score is -log10 of it
+    curves: tuple[Curve, ...] = ()
     statistics: dict[str, float] = field(default_factory=dict)
     unusable: dict[str, int] = field(default_factory=dict)  # replies, by cause
     hopeless: bool = False  # inconclusive, and more queries would not help
@@ -61,6 +76,7 @@ class Verdict(Finding):
     fingerprint: str | None = None  # its Hub repo, if it came from one
     revision: str | None = None
     fingerprint_hash: str | None = None  # the same for the owner's folder and the Hub's copy
+    keyed: bool = False  # tested with a secret key
     used_reserve: bool = False  # the owner's copy scored, with its reserve as further references
     questions: dict[str, int] = field(default_factory=dict)  # how many: reserve, public, fresh
     calibration: Calibration | None = None
@@ -99,9 +115,9 @@ class Verdict(Finding):
         return summary_html(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything but the replies, as plain JSON values. A score of NaN becomes None."""
+        """Everything but replies and curves, as plain JSON values. A score of NaN becomes None."""
         summary = asdict(replace(self, replies=(), source_replies=()))
-        del summary["replies"], summary["source_replies"]
+        del summary["replies"], summary["source_replies"], summary["curves"]
         return json.loads(json.dumps(summary), parse_constant=lambda _: None)
 
     def details(self) -> list[tuple[str, str]]:
@@ -141,6 +157,8 @@ class Verdict(Finding):
 
     def _score_line(self) -> str:
         line = "none" if math.isnan(self.score) else f"{self.score:.2f}"
+        if self.p_value is not None:
+            line += f" (-log10 of p = {self.p_value:.2g})"
         if self.interval:
             line += f" ({self.interval[0]:.2f} to {self.interval[1]:.2f} at alpha {self.alpha:g})"
         if self.threshold is not None:

@@ -15,14 +15,14 @@ from huggingface_hub import model_info
 import cotsrf_hub as ch
 from cotsrf_hub.demo import BUNDLED
 from cotsrf_hub.hub.privacy import public_copy
-from cotsrf_hub.methods import get_method
+from cotsrf_hub.methods.cot import ChainOfThought
 from cotsrf_hub.records import ModelFacts
 
 SOURCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BENIGN = ("google/flan-t5-base", "distilbert/distilgpt2", "EleutherAI/pythia-160m")
 ALSO_BUNDLED = ("google/flan-t5-base", "EleutherAI/pythia-160m")
 QUESTION_SEED = 2027  # no secret: these fingerprints are examples, and keep no reserve
-SAMPLING = get_method("cot").sampling
+SAMPLING = ChainOfThought.sampling
 
 
 def replies_of(model: str, temperatures: tuple[float, ...], folder: Path) -> list[ch.Reply]:

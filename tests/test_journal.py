@@ -100,3 +100,22 @@ def test_an_unusable_cache_folder_is_named():
     journal_folder().write_text("a file is in the way")
     with pytest.raises(InputError, match="COTSRF_CACHE"):
         interrupted()
+
+
+@pytest.mark.parametrize("spared", [True, False])
+def test_abandoning_drops_all_but_the_replies_to_keep(spared):
+    first, useless = interrupted("earlier"), Reply("Why?", "Down for maintenance.")
+    with suppress(ValueError), Run("job", ["model"]) as run:
+        run.record("later", useless)
+        run.abandon(keep=[run.recall("earlier")] * spared)
+        raise ValueError
+    with Run("job", ["model"]) as run:
+        assert (run.recall("earlier"), run.recall("later")) == (REPLY if spared else None, None)
+        assert (run.seed == first.seed) == spared
+
+
+def test_an_unfinished_run_says_what_it_kept(caplog):
+    caplog.set_level("INFO")
+    interrupted("a")
+    interrupted("b")
+    assert caplog.messages[-1].endswith("resume from: 2")

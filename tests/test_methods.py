@@ -1,4 +1,4 @@
-"""What every registered method must do."""
+"""What every method that learns from replies must do."""
 
 import copy
 import math
@@ -11,12 +11,13 @@ from writers import Writer, panel, recording
 import cotsrf_hub as ch
 from cotsrf_hub.hub.cards import dataset_card, model_card_files
 from cotsrf_hub.hub.privacy import public_copy
-from cotsrf_hub.methods import get_method, method_names
+from cotsrf_hub.methods import LearnedMethod, get_method, method_names
 
+LEARNED = [name for name in method_names() if isinstance(get_method(name), LearnedMethod)]
 SMALL_OPTIONS = {"paper": lambda folder: {"encoder": save_tiny_longformer(folder)}}
 
 
-@pytest.fixture(scope="module", params=method_names())
+@pytest.fixture(scope="module", params=LEARNED)
 def trained(request, tmp_path_factory):
     method, folder = request.param, tmp_path_factory.mktemp("encoder")
     options = SMALL_OPTIONS[method](folder) if method in SMALL_OPTIONS else {}
@@ -79,7 +80,7 @@ def test_too_few_replies_are_inconclusive(fp):
     assert ch.verify(fp, replies).outcome == "inconclusive"
 
 
-@pytest.mark.parametrize("method", method_names())
+@pytest.mark.parametrize("method", LEARNED)
 def test_an_unknown_option_is_refused_before_any_query(method):
     source = Writer("source")
     with pytest.raises(ch.InputError, match="no option 'colour'"):

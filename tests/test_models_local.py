@@ -11,7 +11,8 @@ from cotsrf_hub.collection import Session
 from cotsrf_hub.errors import InputError, ModelError
 from cotsrf_hub.journal import Run
 from cotsrf_hub.models import LocalModel, decoding
-from cotsrf_hub.models.local import encode_prompt, load_local
+from cotsrf_hub.models.in_process import encode_prompt
+from cotsrf_hub.models.local import load_local
 from cotsrf_hub.models.sampling import draw_tokens
 from cotsrf_hub.records import Request
 

@@ -72,6 +72,8 @@ CHOICES = "Which is even? Answer Choices: (A)1 (B)2, or 4"
         ({"question": "Which is even?", "options": ["A)1", "B)2, or 4"]}, CHOICES),
         ({"question": "Which is even?", "options": '["A)1", "B)2, or 4"]'}, CHOICES),
         ({"question": "Which is even?", "options": "['A)1' 'B)2, or 4']"}, CHOICES),
+        ({"question": "Which is even?", "options": {"A": 1, "B": "2, or 4"}}, CHOICES),
+        ({"question": "Which is even?", "options": '{"A": 1, "B": "2, or 4"}'}, CHOICES),
         ({"prompt": "Whole", "question": "Part", "options": ["A)1"]}, "Whole"),
         ({"messages": [{"role": "user", "content": "Hi?"}]}, "Hi?"),
     ],
@@ -85,6 +87,7 @@ def test_known_layouts(row, question):
     [
         ("q.txt", "\ufeffOne, or two?\r\n\r\nThree?\r\n"),
         ("q.json", json.dumps(["One, or two?", "Three?"])),
+        ("q.json", json.dumps({"name": "Mine", "Questions": ["One, or two?", "Three?"]})),
         ("q.jsonl", '{"Question": "One, or two?"}\n{"Question": "Three?"}'),
         ("q.csv", "Question\nOne, or two?\nThree?\n"),
         ("q.csv", 'My list\n\nid,Question\n1,"One, or two?"\n,\n2,Three?\n'),

@@ -14,7 +14,8 @@ from sample_fingerprint import KEY, SALT, SEED, sample_fingerprint
 from cotsrf_hub.errors import FingerprintError, InputError
 from cotsrf_hub.fingerprint import Calibration, Extractor, Fingerprint, References, Reserve
 from cotsrf_hub.hub import format, load_fingerprint, table
-from cotsrf_hub.hub.folder import content_revision
+from cotsrf_hub.hub.folder import check_folder
+from cotsrf_hub.hub.format import content_revision
 from cotsrf_hub.hub.privacy import public_copy
 from cotsrf_hub.hub.reserve import (
     check_reveal,
@@ -183,6 +184,10 @@ def test_other_files_are_never_overwritten(tmp_path, name):
     (tmp_path / name).write_text("precious")
     with pytest.raises(InputError, match=name):
         sample_fingerprint().save(tmp_path, overwrite=True)
+    with pytest.raises(InputError, match=name):  # which enrolment calls before any query
+        check_folder(tmp_path, overwrite=True)
+    with pytest.raises(InputError, match="Not a directory"):
+        check_folder(tmp_path / name / "fp", overwrite=True)
     assert snapshot(tmp_path) == {tmp_path / name: b"precious"}
 
 

@@ -42,7 +42,11 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--method", help="cot (the default), or paper")
     add_questions(parser)
     parser.add_argument(
-        "--no-cot-prompt", dest="cot_prompt", action="store_false", help="ask questions bare"
+        "--no-cot-prompt",
+        dest="cot_prompt",
+        action="store_false",
+        default=None,
+        help="ask questions bare",
     )
     parser.add_argument(
         "--temperatures", type=float, nargs="+", metavar="T", help="one for each sample"

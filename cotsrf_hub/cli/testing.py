@@ -36,6 +36,7 @@ def add_commands(commands: Commands) -> None:
     add_model(parser, "suspect", "the model to test")
     add_questions(parser)
     parser.add_argument("--revision", help="a commit of the fingerprint's repo")
+    _add_reserve_option(parser)
     parser.add_argument("--source-model", metavar="MODEL", help="its weights, as a second witness")
     _add_test_options(parser)
     _add_report_option(parser)
@@ -55,7 +56,7 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "rescore", rescore)
     parser.add_argument("evidence", help="the .json file beside a report")
     parser.add_argument("fingerprint", nargs="?", help="needed unless it is bundled or on the Hub")
-    parser.add_argument("--reserve", metavar="FILE", help="the reserve, as its owner revealed it")
+    _add_reserve_option(parser)
     _add_json_option(parser)
     _add_report_option(parser)
 
@@ -76,7 +77,7 @@ def demo(arguments: Namespace) -> int:
 def verify(arguments: Namespace) -> int:
     """Does the suspect come from the fingerprint's model?"""
     _report_files(arguments)
-    options = given(arguments, "questions", "revision", "source_model", *_TEST_OPTIONS)
+    options = given(arguments, "questions", "revision", "reserve", "source_model", *_TEST_OPTIONS)
     suspect = model_argument(arguments, "suspect")
     return _report(ch.verify(arguments.fingerprint, suspect, **options), arguments)
 
@@ -114,6 +115,10 @@ def _add_test_options(parser: ArgumentParser) -> None:
     add_run_options(parser)
     parser.add_argument("--alpha", type=float, help="bounds errors from sampling noise")
     _add_json_option(parser)
+
+
+def _add_reserve_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--reserve", metavar="FILE", help="the reserve, as its owner revealed it")
 
 
 def _add_json_option(parser: ArgumentParser) -> None:

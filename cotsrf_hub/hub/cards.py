@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..errors import InputError
 from ..fingerprint import Fingerprint, Manifest
+from ..methods import get_method
 from .format import FORMAT_VERSION, REFERENCES
 from .listing import REPO_ID, SOURCE_TAG, TAG, TAGGABLE
 from .plots import score_plot
@@ -21,9 +22,11 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#@]|:(?=\S)|(?<=www)\.|^[-+=]|(?<=\d)[.)]
 
 
 def model_card_files(fp: Fingerprint, repo_id: str, dataset_commit: str | None) -> dict[str, bytes]:
-    """The model card and the plot that it shows, by file name."""
-    plot = score_plot(fp.manifest.calibration, "the source")
-    return {CARD: model_card(fp, repo_id, dataset_commit).encode(), PLOT: plot.encode()}
+    """The model card and any plot that it shows, by file name."""
+    files = {CARD: model_card(fp, repo_id, dataset_commit).encode()}
+    if not fp.is_keyed:
+        files[PLOT] = score_plot(fp.manifest.calibration, "the source").encode()
+    return files
 
 
 def model_card(fp: Fingerprint, repo_id: str, dataset_commit: str | None = None) -> str:
@@ -58,7 +61,10 @@ def model_card(fp: Fingerprint, repo_id: str, dataset_commit: str | None = None)
         eval_results=results or None,
         cotsrf={key: value for key, value in facts.items() if value is not None},
     )
-    body = _render("model_card", fp, repo_id, dataset_commit=dataset_commit, plot=PLOT)
+    if fp.is_keyed:
+        body = _render("keyed_card", fp, repo_id, method=get_method(manifest.method))
+    else:
+        body = _render("model_card", fp, repo_id, dataset_commit=dataset_commit, plot=PLOT)
     return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{body}").content
 
 

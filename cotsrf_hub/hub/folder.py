@@ -9,8 +9,19 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from ..errors import FingerprintError, InputError
 from ..fingerprint import Fingerprint
+from ..replacing import check_writable
 from .disk import move_all, write_file
-from .format import INDEX, content_revision, decode, encode_content, encode_index, read_index
+from .format import (
+    CONFIG,
+    INDEX,
+    REFERENCES,
+    WEIGHTS,
+    content_revision,
+    decode,
+    encode_content,
+    encode_index,
+    read_index,
+)
 from .reserve import (
     RESERVE,
     commitment,
@@ -21,9 +32,9 @@ from .reserve import (
     write_spent,
 )
 
-__all__ = ["content_revision", "load_folder", "save_folder"]
-
 logger = logging.getLogger("cotsrf_hub")
+
+_STAGING = ".saving-"
 
 
 def save_folder(fp: Fingerprint, folder: Path, *, overwrite: bool = False) -> Path:
@@ -39,6 +50,10 @@ def save_folder(fp: Fingerprint, folder: Path, *, overwrite: bool = False) -> Pa
         _save(fp, files, folder, overwrite)
     except OSError as error:
         raise InputError(f"Cannot save to {folder}: {error.strerror}.") from error
+    for leftover in folder.glob(f"{_STAGING}*"):  # not deleted: it may be a reserve's only copy
+        logger.warning(
+            "A killed save left %s, which may hold a reserve. Keep it private.", leftover
+        )
     fp.folder = folder.resolve()
     if fp.repo_id is None:
         fp.revision = content_revision(fp)
@@ -47,9 +62,12 @@ def save_folder(fp: Fingerprint, folder: Path, *, overwrite: bool = False) -> Pa
 
 def check_folder(folder: Path, overwrite: bool) -> None:
     """Refuse, before any query is spent, a folder that a new fingerprint cannot be saved to."""
-    if folder.expanduser().is_file():
+    folder = folder.expanduser()
+    if folder.is_file():
         raise InputError(f"{folder} is a file, and a fingerprint is a folder.")
-    _replaceable(folder.expanduser(), overwrite)
+    check_writable(folder / INDEX)
+    if not _replaceable(folder, overwrite):
+        _refuse_strangers(folder, [RESERVE, CONFIG, WEIGHTS, REFERENCES])
 
 
 def load_folder(folder: Path) -> Fingerprint:
@@ -69,18 +87,14 @@ def _save(fp: Fingerprint, files: dict[str, bytes], folder: Path, overwrite: boo
     if old and not same_reserve and os.path.lexists(folder / RESERVE):
         old.append(RESERVE)
     new = [RESERVE, *files] if fp.reserve and not same_reserve else list(files)
-    for name in new if same_reserve else [RESERVE, *new]:
-        if name not in old and os.path.lexists(folder / name):
-            raise InputError(
-                f"{folder / name} is not part of a fingerprint and is never replaced. "
-                "Save to another folder."
-            )
+    needed = new if same_reserve else [RESERVE, *new]
+    _refuse_strangers(folder, [name for name in needed if name not in old])
 
     created = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
         # Staged inside the folder, which may be a mount point or the working directory.
-        with TemporaryDirectory(prefix=".saving-", dir=folder) as temporary:
+        with TemporaryDirectory(prefix=_STAGING, dir=folder) as temporary:
             staging = Path(temporary)
             for name, data in files.items():
                 write_file(staging / name, data)
@@ -93,6 +107,15 @@ def _save(fp: Fingerprint, files: dict[str, bytes], folder: Path, overwrite: boo
             with suppress(OSError):
                 folder.rmdir()
         raise
+
+
+def _refuse_strangers(folder: Path, names: list[str]) -> None:
+    for name in names:
+        if os.path.lexists(folder / name):
+            raise InputError(
+                f"{folder / name} is not part of a fingerprint and is never replaced. "
+                "Save to another folder."
+            )
 
 
 def _replaceable(folder: Path, overwrite: bool) -> list[str]:

@@ -3,9 +3,20 @@
 from importlib import import_module
 
 from ..errors import InputError
-from .base import Method, Sampling
+from .base import Method, Suspect
+from .keyed import KeyedMethod
+from .learned import LearnedMethod, Sampling
 
-__all__ = ["Method", "Sampling", "get_method", "method_names", "register_method"]
+__all__ = [
+    "KeyedMethod",
+    "LearnedMethod",
+    "Method",
+    "Sampling",
+    "Suspect",
+    "get_method",
+    "method_names",
+    "register_method",
+]
 
 _METHODS: dict[str, str] = {}
 

@@ -1,50 +1,69 @@
 """What a method provides. Methods know nothing of HTTP, the Hub or reports."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
-from ..fingerprint import Calibration, Extractor, Fingerprint, References
-from ..records import Reply
+from ..fingerprint import Fingerprint
+from ..records import ModelFacts, Reply, Request
 from ..stats import looks
-from ..verdict import Finding
+from ..verdict import Finding, Outcome
 
 
 @dataclass(frozen=True)
-class Sampling:
-    """How models are asked by default. Each temperature listed is one sample a question."""
+class Suspect:
+    """What a method can reach of a live suspect."""
 
-    questions: int
-    source_temperatures: tuple[float, ...]
-    benign_temperatures: tuple[float, ...]
-    suspect_temperature: float
-    max_tokens: int = 256
+    facts: ModelFacts
+    ask: Callable[[Sequence[Request]], list[Reply]]
+    weights: Callable[[], tuple[Any, Any]] | None  # its model and tokenizer, if it runs here
+    source_model: Any = None  # the source's own weights, if the caller gave them
 
 
 class Method(ABC):
-    sampling: Sampling
-    max_queries: int  # that `verify` spends by default
-    fewest_samples = 1  # of the source, for each question
+    """How a suspect is questioned, and what is made of its replies."""
+
+    question: ClassVar[str]  # that its verdicts answer
+    caveats: ClassVar[Mapping[Outcome, tuple[str, ...]]]  # what an outcome cannot rule out
+    alpha: ClassVar[float]  # that `verify` takes by default
+    max_queries: ClassVar[int]  # that `verify` spends by default
+    takes_witness: ClassVar[bool] = False  # whether `source_model` gives a second finding
+    shares_replies: ClassVar[bool] = (
+        False  # whether two of its fingerprints can judge the same ones
+    )
+
+    def check(self, fingerprint: Fingerprint) -> None:  # noqa: B027
+        """Raise if this copy of the fingerprint can test nothing."""
+
+    @abstractmethod
+    def prompts(
+        self, fingerprint: Fingerprint, questions: list[str] | int | None, seed: int
+    ) -> list[str]:
+        """What to ask, best first. `questions` is the caller's own, or how many to make up."""
+
+    def objection(self, fingerprint: Fingerprint, prompts: Sequence[str]) -> str | None:
+        """Why replies to these prompts could not be judged, if so."""
+        return None
 
     def looks(self, most: int) -> list[int]:
         """After how many of `most` queries to weigh the evidence. They share alpha."""
         return looks(most)
 
     @abstractmethod
-    def check_options(self, **options: Any) -> None:
-        """Refuse the method's own arguments to `enroll`, if wrong, before queries are spent."""
+    def requests(self, fingerprint: Fingerprint, prompts: Sequence[str]) -> list[Request]:
+        """One for each prompt."""
+
+    def ask(
+        self, fingerprint: Fingerprint, suspect: Suspect, prompts: Sequence[str]
+    ) -> list[Reply]:
+        """One reply for each prompt. A method that reads weights returns its measurements."""
+        return suspect.ask(self.requests(fingerprint, prompts))
 
     @abstractmethod
-    def train(
-        self, public: References, reserve: References, seed: int, **options: Any
-    ) -> tuple[Extractor, Calibration]:
-        """Train on `public` alone, and calibrate on `reserve`."""
+    def weigh(self, fingerprint: Fingerprint, replies: Sequence[Reply], alpha: float) -> Finding:
+        """One look at any replies. It needs no model, and always gives the same finding."""
 
-    @abstractmethod
-    def objection(self, fingerprint: Fingerprint, prompts: Sequence[str]) -> str | None:
-        """Why replies to these prompts could not be judged, if so."""
-
-    @abstractmethod
-    def judge(self, fingerprint: Fingerprint, replies: Sequence[Reply], alpha: float) -> Finding:
-        """Weigh usable replies, once. The same arguments always give the same finding."""
+    def settles(self, finding: Finding) -> bool:
+        """Whether to stop asking before the last look."""
+        return finding.settled

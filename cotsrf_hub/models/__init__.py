@@ -14,13 +14,22 @@ from ..tables import ANY_MODEL, read_replies, split_options
 from .base import Backend, Recording
 from .endpoint import Endpoint
 from .function import FunctionBackend
+from .in_process import InProcessBackend, LoadedBackend
 from .local import LocalBackend, LocalModel
 from .reasoning import split_reasoning
 
 if TYPE_CHECKING:
     from huggingface_hub import InferenceClient, InferenceEndpoint
 
-__all__ = ["Backend", "Endpoint", "LocalModel", "ModelLike", "Recording", "open_model"]
+__all__ = [
+    "Backend",
+    "Endpoint",
+    "LocalModel",
+    "ModelLike",
+    "Recording",
+    "open_model",
+    "open_weights",
+]
 
 ModelLike: TypeAlias = Union[
     str,
@@ -30,7 +39,8 @@ ModelLike: TypeAlias = Union[
     Backend,
     "InferenceClient",
     "InferenceEndpoint",
-    Callable[[str], str | None],
+    Callable[[str], Any],
+    tuple[Any, Any],  # a transformers model and its tokenizer
     Iterable[Reply | Mapping[str, Any]],
 ]
 
@@ -54,7 +64,15 @@ def open_model(model: ModelLike) -> Backend | Recording:
 
         return open_model(as_endpoint(cast("InferenceClient | InferenceEndpoint", model)))
     if _is_instance(model, "torch.nn", "Module"):
-        raise InputError("Give the model's Hub id or folder, or a function from prompt to reply.")
+        raise InputError("Give the model with its tokenizer, as a pair, or its Hub id or folder.")
+    if (
+        isinstance(model, tuple)
+        and len(model) == 2
+        and _is_instance(model[0], "torch.nn", "Module")
+    ):
+        return LoadedBackend(*model)
+    if _is_instance(model, "transformers.pipelines.base", "Pipeline"):
+        return LoadedBackend(cast(Any, model).model, cast(Any, model).tokenizer)
     if callable(model):
         return FunctionBackend(model)
     if isinstance(model, Iterable):
@@ -63,6 +81,17 @@ def open_model(model: ModelLike) -> Backend | Recording:
         f"A {type(model).__name__} is not a model. Give a Hub id, a folder, a URL, an Endpoint, "
         "an InferenceClient, a function or recorded replies."
     )
+
+
+def open_weights(model: ModelLike, purpose: str) -> InProcessBackend:
+    """The adapter for a model whose weights `purpose` needs. Its `weights()` loads them."""
+    if not isinstance(backend := open_model(model), InProcessBackend):
+        raise InputError(
+            f"{purpose} needs the weights of {backend.facts.name}: give a Hub id, a folder, or a "
+            "model with its tokenizer."
+        )
+    backend.pin()
+    return backend
 
 
 def _open_named(model: str | os.PathLike[str]) -> Backend | Recording:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from ..errors import ModelError
 from ..records import ModelFacts, Reply
 from .base import Backend, Deliver, Query
+from .classifying import as_response
 
 
 class FunctionBackend(Backend):
@@ -21,6 +22,8 @@ class FunctionBackend(Backend):
         for query in queries:
             prompt = query.request.prompt
             text = self._function(prompt)
+            if query.request.classify and text is not None:
+                text = as_response(text)
             if not isinstance(text, str | None):
                 raise ModelError(f"{name} returned a {type(text).__name__}, not the reply's text.")
             deliver(query, Reply(prompt, text or "", query.request.sample, model=name))

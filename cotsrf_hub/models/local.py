@@ -1,9 +1,8 @@
 """Models that run on this machine, with transformers."""
 
-import gc
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
@@ -11,9 +10,9 @@ from typing import Any
 
 from ..errors import InputError, ModelError
 from ..journal import digest
-from ..records import ModelFacts, Reply, Request
-from .base import Backend, Deliver, Query
-from .reasoning import THINK_TAG
+from ..records import ModelFacts
+from .classifying import classifier_kind
+from .in_process import TOP_K, InProcessBackend
 
 _HUB_ID = re.compile(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}")
 
@@ -31,7 +30,7 @@ class LocalModel:
     device: str | None = None
     dtype: str | None = None
     batch_size: int | None = None
-    top_k: int | None = 50  # None: sample from the whole vocabulary
+    top_k: int | None = TOP_K  # None: sample from the whole vocabulary
 
     def __post_init__(self) -> None:
         for option, value in {"batch_size": self.batch_size, "top_k": self.top_k}.items():
@@ -55,35 +54,29 @@ class LocalModel:
 
 
 def load_local(model: LocalModel | str | os.PathLike[str]) -> tuple[Any, Any]:
-    """The transformers model and its tokenizer. Code that comes with a checkpoint never runs."""
+    """A language model or a classifier, and its tokenizer. A checkpoint's own code never runs."""
     import torch
-    from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+    import transformers
+    from transformers import AutoConfig, AutoTokenizer
 
     model = model if isinstance(model, LocalModel) else LocalModel(model)
     source = str(model.folder or model.name_or_folder)
     options = {"revision": model.revision, "trust_remote_code": False}
-    with _explained(source), bars_only_on_a_terminal():
+    with explained(source), bars_only_on_a_terminal():
         accelerator = torch.accelerator.current_accelerator(check_available=True)
         device = torch.device(model.device or accelerator or "cpu")
         # Most CPUs only emulate 16-bit arithmetic.
         dtype = model.dtype or ("float32" if device.type == "cpu" else "auto")
         config = AutoConfig.from_pretrained(source, **options)
         tokenizer = AutoTokenizer.from_pretrained(source, **options)
-        auto_model = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
-        network, loading = auto_model.from_pretrained(
+        head = classifier_kind((config.architectures or [""])[0])
+        head = head or ("ForSeq2SeqLM" if config.is_encoder_decoder else "ForCausalLM")
+        network, loading = getattr(transformers, f"AutoModel{head}").from_pretrained(
             source, dtype=dtype, output_loading_info=True, **options
         )
         if missing := loading["missing_keys"]:  # transformers would fill them in at random
             raise ModelError(f"{source} is no whole language model: it lacks {min(missing)}.")
         return network.to(device), tokenizer
-
-
-def encode_prompt(tokenizer: Any, prompt: str) -> list[int]:
-    """The tokens that a reply follows: one user turn or, with no template, the bare prompt."""
-    if not tokenizer.chat_template:
-        return tokenizer.encode(prompt)
-    turn = [{"role": "user", "content": prompt}]
-    return tokenizer.apply_chat_template(turn, add_generation_prompt=True, return_dict=False)
 
 
 @contextmanager
@@ -102,7 +95,8 @@ def bars_only_on_a_terminal() -> Iterator[None]:
 
 
 @contextmanager
-def _explained(source: str) -> Iterator[None]:
+def explained(source: str) -> Iterator[None]:
+    """Gives whatever a loader raises as one line that names the model."""
     try:
         yield
     except ModelError:
@@ -114,11 +108,10 @@ def _explained(source: str) -> Iterator[None]:
         raise ModelError(f"Cannot load the model {source}: {reason}") from error
 
 
-class LocalBackend(Backend):
+class LocalBackend(InProcessBackend):
     def __init__(self, model: LocalModel) -> None:
+        super().__init__(model.top_k, model.batch_size)
         self.model = model
-        self._loaded: tuple[Any, Any] | None = None
-        self._batch_size = model.batch_size
         if folder := model.folder:
             self.facts = ModelFacts(folder.name, "folder")
             weights = [*folder.glob("*.safetensors"), *folder.glob("*.bin")]
@@ -133,7 +126,7 @@ class LocalBackend(Backend):
             from huggingface_hub import hf_hub_download
 
             name = self.facts.name
-            with _explained(f"{name} (no such folder here, so taken for a Hub id)"):
+            with explained(f"{name} (no such folder here, so taken for a Hub id)"):
                 config = hf_hub_download(name, "config.json", revision=self.model.revision)
             commit = Path(config).parent.name
             self.facts = replace(self.facts, revision=commit)
@@ -141,63 +134,3 @@ class LocalBackend(Backend):
 
     def load(self) -> tuple[Any, Any]:
         return load_local(self.model)
-
-    def encode(self, tokenizer: Any, prompt: str) -> list[int]:
-        return encode_prompt(tokenizer, prompt)
-
-    def answer(self, queries: Sequence[Query], deliver: Deliver) -> None:
-        from .sampling import Row, Sampler
-
-        self._loaded = self._loaded or self.load()
-        network, tokenizer = self._loaded
-        ends = network.generation_config.eos_token_id
-        stop_tokens = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
-        hidden_tokens = {
-            number
-            for number, token in tokenizer.added_tokens_decoder.items()
-            if token.special and not THINK_TAG.fullmatch(token.content)
-        }
-        sampler = Sampler(network, stop_tokens, self.model.top_k, self._batch_size)
-        prompts = {query.request.prompt for query in queries}
-        encoded = {prompt: tuple(self.encode(tokenizer, prompt)) for prompt in prompts}
-        rows = {}
-        for query in queries:
-            request = query.request
-            tokens = encoded[request.prompt]
-            room = sampler.room_after(len(tokens))
-            if not tokens or room < 1:
-                raise InputError(
-                    f"{self.facts.name} cannot answer a prompt of {len(tokens)} tokens, as it is "
-                    f"empty or fills the model's context: {request.prompt[:40]!r}"
-                )
-            rows[Row(tokens, request.temperature, min(request.max_tokens, room), query.seed)] = (
-                query
-            )
-        for row, written, finish_reason in sampler.sample(list(rows)):
-            request = rows[row].request
-            visible = [token for token in written if token not in hidden_tokens]
-            reply = Reply(
-                request.prompt,
-                tokenizer.decode(visible, clean_up_tokenization_spaces=False),
-                request.sample,
-                temperature=request.temperature,
-                top_k=self.model.top_k,
-                max_tokens=row.max_tokens,
-                finish_reason=finish_reason,
-                model=self.facts.name,
-            )
-            deliver(rows[row], reply)
-        self._batch_size = sampler.batch_size
-
-    def remark(self, request: Request, reply: Reply) -> str | None:
-        if reply.max_tokens != request.max_tokens:
-            return f"some prompts left room for fewer than {request.max_tokens} tokens of reply"
-        return None
-
-    def close(self) -> None:
-        if self._loaded:
-            from .sampling import free_device_memory
-
-            self._loaded = None
-            gc.collect()
-            free_device_memory()

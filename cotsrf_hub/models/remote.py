@@ -14,6 +14,7 @@ from ..errors import ModelError
 from ..journal import digest
 from ..records import ModelFacts, Reply, Request
 from .base import Backend, Deliver, Query
+from .classifying import as_response
 from .connection import Connection, RefusedError
 from .credentials import Credentials
 from .endpoint import Endpoint
@@ -47,6 +48,9 @@ class RemoteBackend(Backend):
         self._open = ExitStack()
 
     def answer(self, queries: Sequence[Query], deliver: Deliver) -> None:
+        if (place := locate(self._endpoint, queries[0].request.classify))[0] != self._route:
+            self.close()
+            self._route, self._url = place
         portal = self._portal = self._portal or self._connect()
         work = portal.start_task_soon(self._loop.run, queries, deliver)
         try:
@@ -59,7 +63,7 @@ class RemoteBackend(Backend):
             work.cancel()
 
     def remark(self, request: Request, reply: Reply) -> str | None:
-        if reply.temperature is not None:
+        if reply.temperature is not None or request.classify:
             return None
         if self._needs_do_sample:
             return "the server is `transformers serve`; told to sample from the second query on"
@@ -96,6 +100,9 @@ class RemoteBackend(Backend):
             else:
                 raise
             return await self._attempt(query)
+        if self._route == "classify":
+            answer = self._credentials.redact_reply(as_response(body))
+            return Reply(request.prompt, answer, url=self._public_url, model=self._model)
         if (completion := read_completion(body)) is None:
             raise ModelError(self._connection.describe("answered with no completion", str(body)))
         if _is_transformers_serve(body, headers) and "generation_config" not in sent:
@@ -116,6 +123,8 @@ class RemoteBackend(Backend):
 
     def _body(self, request: Request, temperature: float | None) -> dict[str, Any]:
         extras = dict(self._endpoint.extra_body or {})
+        if self._route == "classify":
+            return {"inputs": request.prompt, **extras}
         if self._route == "generate":
             body = generate_body(request.prompt, temperature, request.max_tokens)
             return body | {"parameters": extras | body["parameters"]}

@@ -1,4 +1,4 @@
-"""The JSON that servers take and give: the chat route, and TGI's /generate."""
+"""The JSON that servers take and give: the chat route, TGI's /generate, and a classifier's."""
 
 import re
 from typing import Any, NamedTuple
@@ -15,11 +15,15 @@ class Completion(NamedTuple):
     finish_reason: str | None
 
 
-def locate(endpoint: Endpoint) -> tuple[str, str]:
+def locate(endpoint: Endpoint, classify: bool = False) -> tuple[str, str]:
     """The route, and the URL to post to, with its query but no password."""
     url = endpoint.public_url
-    route = endpoint.route or ("generate" if urlsplit(url).path.endswith("/generate") else "chat")
-    if route == "generate":
+    route: str = endpoint.route or (
+        "generate" if urlsplit(url).path.endswith("/generate") else "chat"
+    )
+    if classify and not endpoint.route:
+        route = "classify"
+    elif route == "generate":
         url = url if urlsplit(url).path.endswith("/generate") else f"{url}/generate"
     elif not url.endswith("/chat/completions"):
         has_version = re.search(r"/v\d+((alpha|beta)\d*)?(/openai)?$", urlsplit(url).path)

@@ -1,14 +1,12 @@
 """The user's own questions, from a list, a file or a data set."""
 
-import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from ..errors import InputError
 from ..records import Reply
 from ..tables.exchanges import prompt_of
-from ..tables.fields import PROMPT_FIELDS, at, cell_text, choose_field, folded, is_blank
+from ..tables.fields import PROMPT_FIELDS, at, choose_field, folded, is_blank
 from ..tables.sources import name_of, read_rows, split_options
 from .dice import Dice, settle_seed
 from .standard import STANDARD, standard_questions
@@ -44,26 +42,4 @@ def _questions_in(source: Any, field: str | None) -> Iterator[str]:
         with at(place):
             row = {"prompt": item} if isinstance(item, str) else folded(item)
             if not is_blank(row):
-                yield _question(row, choose_field(row, PROMPT_FIELDS, field))
-
-
-def _question(row: dict[str, Any], field: str) -> str:
-    question = prompt_of(row, field)
-    if field != "question":
-        return question
-    if body := cell_text(row.get("body"), "body").strip():  # SVAMP
-        question = f"{body} {question}"
-    if options := _options(row.get("options")):  # AQuA, whose options read "A)12"
-        question += " Answer Choices: " + " ".join(re.sub(r"^(?=\w\))", "(", o) for o in options)
-    return question
-
-
-def _options(cell: Any) -> list[str]:
-    if isinstance(cell, list | tuple):
-        return [cell_text(option, "options") for option in cell]
-    text = cell_text(cell, "options")
-    try:  # a CSV cell holds the list as JSON, or as Python prints it
-        return [cell_text(option, "options") for option in json.loads(text)]
-    except (ValueError, TypeError):
-        quoted = re.findall(r"""(['"])(.*?)\1[\s,\]]""", text) if text.startswith("[") else []
-        return [option for _, option in quoted] or text.splitlines()
+                yield prompt_of(row, choose_field(row, PROMPT_FIELDS, field))

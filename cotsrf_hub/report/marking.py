@@ -40,7 +40,8 @@ def exchanges(verdict: Verdict, limit: int | None = None) -> list[Exchange]:
     found = []
     for prompt in islice(suspect, limit):
         sides = suspect[prompt], source.get(prompt, [])
-        runs = [[_own_runs(reply) for _, reply in side] for side in sides]
+        # With a secret key, shared wording is no part of the case.
+        runs = [[{} if verdict.keyed else _own_runs(r) for _, r in side] for side in sides]
         telling = set().union(*runs[0]) & set().union(*runs[1]) if sides[1] else habits
         marked = (
             [

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ..errors import InputError
+from ..hub.plots import ticks
 from ..verdict import Verdict
 from .chart import Chart
 from .evidence import evidence_of
@@ -37,7 +38,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {"number": _number, "percent": _percent}
-_templates.globals |= {"chart_of": Chart.of, "exchanges": exchanges}
+_templates.globals |= {"chart_of": Chart.of, "exchanges": exchanges, "ticks": ticks}
 
 
 def report_html(verdict: Verdict) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from tqdm.auto import tqdm
 
 from ..errors import InputError, ModelError
-from ..models.local import encode_prompt
+from ..models.in_process import encode_prompt
 from ..records import Reply
 
 MOST_DEFAULT_STEPS = 4800  # the paper's longest run

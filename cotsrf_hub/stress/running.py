@@ -13,12 +13,14 @@ from ..fingerprint import Fingerprint
 from ..hub import load_fingerprint
 from ..hub.reserve import spent_prompts
 from ..journal import RESUMABLE_FOR, Run
+from ..methods import LearnedMethod, get_method
 from ..models import Backend, LocalModel, ModelLike, open_model
 from ..models.function import FunctionBackend
 from ..models.local import LocalBackend
 from ..records import Reply
 from ..tables import read_replies
-from ..verification import FingerprintLike, Trial, check_limits, verify
+from ..trial import Trial
+from ..verification import FingerprintLike, check_limits, verify
 from .answering import Answering
 from .attacks import Attack, parse_attacks
 from .copies import Replay, facts_of_copy
@@ -26,8 +28,6 @@ from .lora import FEWEST_EXAMPLES
 from .report import StressReport
 
 logger = logging.getLogger("cotsrf_hub")
-
-_ALPHA = 0.05
 
 
 def stress_test(
@@ -47,8 +47,13 @@ def stress_test(
     "temperature:1.4" or "lora:8"; the unattacked source always comes first, as "none". `data`
     holds prompts and responses to fine-tune on. Each copy answers `max_queries` questions.
     """
-    check_limits(_ALPHA, max_queries)
+    check_limits(None, max_queries)
     chosen, fingerprint = parse_attacks(attacks), load_fingerprint(fingerprint)
+    if not isinstance(get_method(fingerprint.manifest.method), LearnedMethod):
+        raise InputError(
+            "A stress test takes a fingerprint made from replies. With a secret key, run `verify` "
+            "on a changed copy instead."
+        )
     source = _askable(_enrolled_model(fingerprint) if source_model is None else source_model)
     rewriter = None if paraphraser is None else _askable(paraphraser)
     examples = [] if data is None else _examples(data)
@@ -62,7 +67,7 @@ def stress_test(
     stand_in = replace(fingerprint, folder=None, spent=set(spent))
     verdicts = {}
     with Run("stress", [source.identity], seed=seed, max_age=RESUMABLE_FOR) as run:
-        trial = Trial(stand_in, Session(source), _ALPHA)
+        trial = Trial(stand_in, Session(source))
         # Planned by a run that resumes nothing, as each `verify` below plans.
         prompts = trial.plan(None, max_queries, Run("plan", [], seed=run.seed))
         if objection := trial.method.objection(stand_in, prompts):
@@ -77,9 +82,7 @@ def stress_test(
             stand_in.spent = set(spent)
             copy = Replay(facts_of_copy(source, attack.name), replies)
             with _rounds_unlogged():
-                verdict = verify(
-                    stand_in, copy, max_queries=max_queries, alpha=_ALPHA, seed=run.seed
-                )
+                verdict = verify(stand_in, copy, max_queries=max_queries, seed=run.seed)
             verdicts[attack.name] = verdict
             logger.info("Attack %s: %s, score %.2f", attack.name, verdict.outcome, verdict.score)
     return StressReport(fingerprint, source.facts, verdicts, skipped, answering.details)

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 
 from ..errors import ModelError
-from ..models.local import LocalModel, encode_prompt, load_local
+from ..models.in_process import check_generates, encode_prompt
+from ..models.local import LocalModel, load_local
 from ..models.reasoning import THINK_TAG
 from ..models.sampling import Sampler
 from ..records import Reply
@@ -19,6 +20,7 @@ _MOST_TOKENS = 256
 class Reader:
     def __init__(self, source: LocalModel) -> None:
         self._network, self._tokenizer = load_local(source)
+        check_generates(self._network, "source_model")
         self._room_after = Sampler(self._network, set(), None, None).room_after
         added = self._tokenizer.added_tokens_decoder
         self._special = {number for number, token in added.items() if token.special}

@@ -19,7 +19,7 @@ _NEEDS_WEIGHTS = "source_model must be the source's weights: a Hub id, a folder 
 class WeightsWitness:
     """Tells the source's weights from a relative's, by prompts and reply text alone."""
 
-    def __init__(self, source_model: str | os.PathLike[str] | LocalModel) -> None:
+    def __init__(self, source_model: object) -> None:
         self._source = _pinned(source_model)
         self._reader: Reader | None = None
         self._readings: dict[tuple[str, str, str], Choices | None] = {}

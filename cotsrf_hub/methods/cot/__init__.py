@@ -14,7 +14,7 @@ from ...prompt_kinds import of_another_kind
 from ...records import Reply
 from ...screening import common_window
 from ...verdict import Finding
-from ..base import Method, Sampling
+from ..learned import LearnedMethod, Sampling
 from .corpus import Corpus
 from .habits import Habits
 from .scorer import Scorer
@@ -23,7 +23,7 @@ MOST_SCORED = 2000  # long before this, the noise of the references is all that 
 _scorers: WeakKeyDictionary[Fingerprint, dict[int, Scorer]] = WeakKeyDictionary()
 
 
-class ChainOfThought(Method):
+class ChainOfThought(LearnedMethod):
     sampling = Sampling(
         questions=96,
         source_temperatures=(0.3, 0.7, 1.0, 1.5),
@@ -61,6 +61,16 @@ class ChainOfThought(Method):
             "panel_trust": trust,
         }
         return Extractor(config, extractor.tensors()), calibration
+
+    def weaknesses(self, extractor: Extractor, calibration: Calibration, benign: int) -> list[str]:
+        notes = []
+        if benign < 4:
+            notes.append(f"with a panel of only {benign}, the threshold is set more cautiously")
+        if extractor.config["panel_trust"] < 0.7:
+            notes.append(
+                "the panel writes very unlike the source, so the threshold is much stricter"
+            )
+        return notes + super().weaknesses(extractor, calibration, benign)
 
     def objection(self, fingerprint: Fingerprint, prompts: Sequence[str]) -> str | None:
         if of_another_kind(fingerprint.references.prompts, prompts):

@@ -8,7 +8,7 @@ from ...errors import InputError
 from ...fingerprint import Calibration, Extractor, Fingerprint, References
 from ...records import Reply
 from ...verdict import Finding
-from ..base import Method, Sampling
+from ..learned import LearnedMethod, Sampling
 from .options import Options
 from .samples import FEWEST_REPLIES, scorable, too_few
 
@@ -19,7 +19,7 @@ _FEWEST_A_PART = 5
 _scorers: WeakKeyDictionary[Fingerprint, "Scorer"] = WeakKeyDictionary()
 
 
-class Paper(Method):
+class Paper(LearnedMethod):
     sampling = Sampling(
         questions=100,
         source_temperatures=(1.5,) * 4,

@@ -1,7 +1,6 @@
 """The extractor: a transformers encoder that turns a reply into one vector."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,7 @@ from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer
 from transformers.models.auto import modeling_auto
 
-from ...errors import InputError
-from ...models.local import bars_only_on_a_terminal
+from ...models.local import bars_only_on_a_terminal, explained
 from .options import MOST_TOKENS
 
 _TOKENS_A_BATCH = {"cpu": 1024}  # small batches pad least, and a CPU gains nothing from large ones
@@ -73,7 +71,7 @@ def auto_class(model_type: str) -> Any:
 
 def describe_pretrained(name: str | Path) -> tuple[Any, Any]:
     """The config and the tokenizer, which show without the weights whether it will do."""
-    with _explained(name):
+    with explained(f"{name} as the encoder"):
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
         if not auto_class(config.model_type) or config.sub_configs:
             raise ValueError(f"a {config.model_type} model is not a text encoder.")
@@ -85,7 +83,7 @@ def describe_pretrained(name: str | Path) -> tuple[Any, Any]:
 
 def load_pretrained(name: str | Path, most_tokens: int | None) -> Encoder:
     config, tokenizer = describe_pretrained(name)
-    with _explained(name), bars_only_on_a_terminal(), torch.random.fork_rng([]):
+    with explained(f"{name} as the encoder"), bars_only_on_a_terminal(), torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)  # a checkpoint may lack a layer, such as the pooler
         network = auto_class(config.model_type).from_pretrained(
             name, dtype="float32", trust_remote_code=False
@@ -95,12 +93,3 @@ def load_pretrained(name: str | Path, most_tokens: int | None) -> Encoder:
     wanted = most_tokens or (backend.truncation or {}).get("max_length", MOST_TOKENS)
     positions = getattr(config, "max_position_embeddings", MOST_TOKENS + 2) - 2  # RoBERTa skips 2
     return Encoder(network, backend, min(wanted, positions, tokenizer.model_max_length))
-
-
-@contextmanager
-def _explained(name: str | Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # loaders raise a dozen unrelated types
-        reason = " ".join(str(error).split())[:400]
-        raise InputError(f"Cannot use {name} as the encoder: {reason}") from error

@@ -1,0 +1,91 @@
+"""Classifiers as models. A reply is a label, or JSON in a form that pipelines and servers give."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from ..records import Reply
+
+SEQUENCES, TOKENS = "ForSequenceClassification", "ForTokenClassification"
+_MOST_TOKENS = 4096  # where a model states no limit
+
+
+def classifier_kind(name: str) -> str | None:
+    """`SEQUENCES` or `TOKENS`, for a classifier's class name."""
+    return next((kind for kind in (SEQUENCES, TOKENS) if name.endswith(kind)), None)
+
+
+def encode_texts(network: Any, tokenizer: Any, texts: Sequence[str], **options: Any) -> Any:
+    """A padded batch for a classifier, cut to what it can read."""
+    positions = getattr(network.config, "max_position_embeddings", _MOST_TOKENS)
+    return tokenizer(
+        list(texts),
+        padding=len(texts) > 1,
+        truncation=True,
+        max_length=min(tokenizer.model_max_length, positions),
+        return_tensors="pt",
+        **options,
+    ).to(network.device)
+
+
+def classify(
+    network: Any, tokenizer: Any, texts: Sequence[str], batch_size: int | None
+) -> Iterator[tuple[int, Any]]:
+    """Each text's place in `texts`, with `{label: probability}` or a list with one a token."""
+    import torch
+
+    by_token = classifier_kind(type(network).__name__) == TOKENS
+    labels = [network.config.id2label[number] for number in range(network.config.num_labels)]
+    order = sorted(range(len(texts)), key=lambda place: len(texts[place]))
+    size = (batch_size or 32) if tokenizer.pad_token else 1
+
+    def scores(row: list[float]) -> dict[str, float]:
+        return {label: round(value, 6) for label, value in zip(labels, row, strict=True)}
+
+    for start in range(0, len(order), size):
+        places = order[start : start + size]
+        batch = encode_texts(
+            network, tokenizer, [texts[p] for p in places], return_offsets_mapping=by_token
+        )
+        offsets = batch.pop("offset_mapping").tolist() if by_token else []
+        with torch.inference_mode():
+            rows = network(**batch).logits.float().softmax(-1).tolist()
+        for number, (place, row) in enumerate(zip(places, rows, strict=True)):
+            if not by_token:
+                yield place, scores(row)
+                continue
+            spans = zip(offsets[number], row, strict=True)
+            yield place, [{"start": a, "end": b, "scores": scores(p)} for (a, b), p in spans if b]
+
+
+def as_response(answer: Any) -> str:
+    """A classifier's answer as the text of a reply."""
+    return answer if isinstance(answer, str) else json.dumps(answer, default=lambda a: a.tolist())
+
+
+def read_answer(reply: Reply) -> Any:
+    """What `as_response` was given."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(answer := json.loads(reply.text), list | dict):
+            return answer
+    return reply.text
+
+
+def label_scores(answer: Any) -> dict[str, float]:
+    """The probabilities in a sequence classifier's answer; none if it holds none.
+
+    A bare label has probability 1. A server may give only the likeliest labels.
+    """
+    match answer:
+        case str() if answer:
+            return {answer: 1.0}
+        case {"label": str() | int() as label}:
+            return label_scores({str(label): answer.get("score", 1.0)})
+        case dict() if all(isinstance(p, int | float) and 0 <= p <= 1 for p in answer.values()):
+            return {label: float(p) for label, p in answer.items()}
+        case [list() as inner]:
+            return label_scores(inner)
+        case list() if all(isinstance(item, dict) for item in answer):
+            return {label: p for item in answer for label, p in label_scores(item).items()}
+    return {}

@@ -1,0 +1,129 @@
+"""Asking a transformers model that runs in this process, wherever it came from."""
+
+import gc
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from ..errors import InputError, ModelError
+from ..records import ModelFacts, Reply, Request
+from .base import Backend, Deliver, Query
+from .classifying import as_response, classifier_kind, classify
+from .reasoning import THINK_TAG
+
+TOP_K = 50
+
+
+def encode_prompt(tokenizer: Any, prompt: str) -> list[int]:
+    """The tokens that a reply follows: one user turn or, with no template, the bare prompt."""
+    if not tokenizer.chat_template:
+        return tokenizer.encode(prompt)
+    turn = [{"role": "user", "content": prompt}]
+    return tokenizer.apply_chat_template(turn, add_generation_prompt=True, return_dict=False)
+
+
+def check_generates(network: Any, name: str) -> None:
+    if classifier_kind(type(network).__name__):
+        raise ModelError(f"{name} is a classifier, and this needs a model that writes text.")
+
+
+class InProcessBackend(Backend):
+    def __init__(self, top_k: int | None = TOP_K, batch_size: int | None = None) -> None:
+        self._top_k, self._batch_size = top_k, batch_size
+        self._loaded: tuple[Any, Any] | None = None
+
+    @abstractmethod
+    def load(self) -> tuple[Any, Any]: ...
+
+    def weights(self) -> tuple[Any, Any]:
+        """The model and its tokenizer, loaded once."""
+        self._loaded = self._loaded or self.load()
+        return self._loaded
+
+    def encode(self, tokenizer: Any, prompt: str) -> list[int]:
+        return encode_prompt(tokenizer, prompt)
+
+    def answer(self, queries: Sequence[Query], deliver: Deliver) -> None:
+        (self._classify if queries[0].request.classify else self._generate)(queries, deliver)
+
+    def _classify(self, queries: Sequence[Query], deliver: Deliver) -> None:
+        (network, tokenizer), name = self.weights(), self.facts.name
+        if not classifier_kind(type(network).__name__):
+            raise ModelError(f"{name} is no sequence or token classifier, and this needs one.")
+        texts = [query.request.prompt for query in queries]
+        for place, answer in classify(network, tokenizer, texts, self._batch_size):
+            deliver(queries[place], Reply(texts[place], as_response(answer), model=name))
+
+    def _generate(self, queries: Sequence[Query], deliver: Deliver) -> None:
+        from .sampling import Row, Sampler
+
+        network, tokenizer = self.weights()
+        check_generates(network, self.facts.name)
+        ends = network.generation_config.eos_token_id
+        stop_tokens = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+        hidden_tokens = {
+            number
+            for number, token in tokenizer.added_tokens_decoder.items()
+            if token.special and not THINK_TAG.fullmatch(token.content)
+        }
+        sampler = Sampler(network, stop_tokens, self._top_k, self._batch_size)
+        prompts = {query.request.prompt for query in queries}
+        encoded = {prompt: tuple(self.encode(tokenizer, prompt)) for prompt in prompts}
+        rows = {}
+        for query in queries:
+            request = query.request
+            tokens = encoded[request.prompt]
+            room = sampler.room_after(len(tokens))
+            if not tokens or room < 1:
+                raise InputError(
+                    f"{self.facts.name} cannot answer a prompt of {len(tokens)} tokens, as it is "
+                    f"empty or fills the model's context: {request.prompt[:40]!r}"
+                )
+            rows[Row(tokens, request.temperature, min(request.max_tokens, room), query.seed)] = (
+                query
+            )
+        for row, written, finish_reason in sampler.sample(list(rows)):
+            request = rows[row].request
+            visible = [token for token in written if token not in hidden_tokens]
+            reply = Reply(
+                request.prompt,
+                tokenizer.decode(visible, clean_up_tokenization_spaces=False),
+                request.sample,
+                temperature=request.temperature,
+                top_k=self._top_k,
+                max_tokens=row.max_tokens,
+                finish_reason=finish_reason,
+                model=self.facts.name,
+            )
+            deliver(rows[row], reply)
+        self._batch_size = sampler.batch_size
+
+    def remark(self, request: Request, reply: Reply) -> str | None:
+        if reply.max_tokens != request.max_tokens and not request.classify:
+            return f"some prompts left room for fewer than {request.max_tokens} tokens of reply"
+        return None
+
+    def close(self) -> None:
+        if self._loaded:
+            from .sampling import free_device_memory
+
+            self._loaded = None
+            gc.collect()
+            free_device_memory()
+
+
+class LoadedBackend(InProcessBackend):
+    """The caller's own model. It may have been changed, so it does not go by its Hub id."""
+
+    def __init__(self, network: Any, tokenizer: Any) -> None:
+        super().__init__()
+        self._network, self._tokenizer = network, tokenizer
+        self._was_training = network.training
+        self.facts = ModelFacts(f"{type(network).__name__} in memory", "loaded")
+
+    def load(self) -> tuple[Any, Any]:
+        return self._network.eval(), self._tokenizer
+
+    def close(self) -> None:
+        self._loaded = None
+        self._network.train(self._was_training)

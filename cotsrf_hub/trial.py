@@ -1,0 +1,109 @@
+"""One suspect against one fingerprint: what is asked, and the verdict on what comes back."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from .collection import Session
+from .errors import InputError
+from .fingerprint import Fingerprint
+from .hub.reserve import mark_spent, spent_prompts
+from .journal import Run
+from .methods import Suspect, get_method
+from .models import ModelLike
+from .records import Reply, Request
+from .report.identity import fingerprint_hash
+from .screening import screen
+from .verdict import Finding, Outcome, Verdict
+
+
+class Trial:
+    def __init__(
+        self,
+        fingerprint: Fingerprint,
+        session: Session,
+        alpha: float | None = None,
+        source_model: ModelLike | None = None,
+    ) -> None:
+        self.fingerprint, self.session = fingerprint, session
+        self.method = get_method(fingerprint.manifest.method)
+        self.method.check(fingerprint)
+        self.alpha = self.method.alpha if alpha is None else alpha
+        self.looks = 1
+        self._source_model = source_model
+        self._witness = None
+        if source_model is not None and self.method.takes_witness:
+            from .weights import WeightsWitness
+
+            self._witness = WeightsWitness(source_model)
+        self._hash = fingerprint_hash(fingerprint)
+        self._spent_before = spent_prompts(fingerprint)
+
+    def plan(self, questions: list[str] | int | None, most: int | None, run: Run) -> list[str]:
+        """The prompts to ask, in order. This fixes the looks, before any reply is seen."""
+        self._spent_before -= run.resumed_prompts
+        if not (prompts := self.method.prompts(self.fingerprint, questions, run.seed)):
+            raise InputError("There are no questions to ask.")
+        kinds, resumed = self._kinds(prompts), run.resumed_prompts
+        prompts = sorted(kinds, key=lambda p: (p not in resumed, kinds[p] != "reserve"))
+        prompts = prompts[: most or self.method.max_queries]
+        self.looks = len(self.method.looks(len(prompts)))
+        return prompts
+
+    def requests(self, prompts: Sequence[str]) -> list[Request]:
+        return self.method.requests(self.fingerprint, prompts)
+
+    def ask(self, prompts: Sequence[str], run: Run) -> list[Reply]:
+        session, weights = self.session, self.session.weights
+
+        def ask(requests: Sequence[Request]) -> list[Reply]:
+            if weights is None:  # a model that runs here tells nobody what it saw
+                mark_spent(self.fingerprint, [request.prompt for request in requests])
+            return session.ask(requests, run)
+
+        suspect = Suspect(session.facts, ask, weights, self._source_model)
+        return self.method.ask(self.fingerprint, suspect, prompts)
+
+    def verdict(self, replies: Sequence[Reply]) -> Verdict:
+        finding = self.method.weigh(self.fingerprint, replies, self.alpha / self.looks)
+        return self.explain(finding, replies)
+
+    def is_over(self, verdict: Verdict) -> bool:
+        weights_open = verdict.weights is not None and verdict.weights.outcome == "inconclusive"
+        return self.method.settles(verdict) and not (
+            weights_open and verdict.outcome != Outcome.NO_MATCH
+        )
+
+    def explain(self, finding: Finding, replies: Sequence[Reply]) -> Verdict:
+        fingerprint, kinds = self.fingerprint, self._kinds([reply.prompt for reply in replies])
+        weights = None
+        if self._witness and not (screened := screen(replies)).shortfall:
+            weights = self._witness.examine(screened.usable, alpha=self.alpha / self.looks)
+        first_samples = {r.prompt: r for r in reversed(fingerprint.references.source)}
+        return Verdict(
+            **vars(finding),
+            question=self.method.question,
+            method=fingerprint.manifest.method,
+            source=fingerprint.manifest.source,
+            suspect=self.session.facts,
+            queries=len(replies),
+            alpha=self.alpha,
+            looks=self.looks,
+            fingerprint=fingerprint.repo_id,
+            revision=fingerprint.revision,
+            fingerprint_hash=self._hash,
+            keyed=fingerprint.is_keyed,
+            used_reserve=fingerprint.reserve is not None,
+            questions=dict(Counter(kinds.values())),
+            calibration=fingerprint.manifest.calibration,
+            weights=weights,
+            caveats=self.method.caveats.get(finding.outcome, ()),
+            notes=tuple(self.session.notes),
+            replies=tuple(replies),
+            source_replies=tuple(first_samples[p] for p in kinds if p in first_samples),
+        )
+
+    def _kinds(self, prompts: Sequence[str]) -> dict[str, str]:
+        known = dict.fromkeys(self.fingerprint.references.prompts, "reserve")
+        known |= dict.fromkeys(self.fingerprint.public.prompts, "public")
+        known |= dict.fromkeys(self._spent_before, "spent reserve")
+        return {prompt: known.get(prompt, "fresh") for prompt in prompts}

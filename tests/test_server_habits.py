@@ -1,0 +1,127 @@
+"""What TGI, Inference Endpoints and OpenAI-style servers are documented or reported to do."""
+
+import json
+from functools import cache
+
+import pytest
+from servers import HANG_UP, Raw, StandIn, chat_reply, tgi_error
+from writers import Writer, panel, prompts
+
+import cotsrf_hub as ch
+from cotsrf_hub.models import retrying
+from cotsrf_hub.screening import REPEATED
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.002)
+    monkeypatch.setattr(retrying, "LONGEST_WAIT", 0.01)
+
+
+def in_turn(*faults):
+    waiting = iter(faults)
+    return lambda _: next(waiting, None)
+
+
+@pytest.mark.parametrize(
+    ("route", "fields"),
+    [
+        ("/v1", {"messages", "temperature", "max_tokens"}),
+        (
+            "/generate",
+            {"temperature", "do_sample", "max_new_tokens", "details", "return_full_text"},
+        ),
+    ],
+)
+def test_each_sample_is_a_request_with_no_field_that_tgi_misreads(route, fields):
+    """No n, seed, top_p, top_k, penalty or invented model; a cap always; no call to /info."""
+    with StandIn() as server:
+        replies = ch.collect(server.root + route, ["q"], samples=3)
+    assert [reply.sample for reply in replies] == [0, 1, 2]
+    assert [set(r.body.get("parameters", r.body)) for r in server.requests] == [fields] * 3
+
+
+@pytest.mark.parametrize(
+    ("sent", "recorded"), [("eos_token", "stop"), ("stop_sequence", "stop"), ("length", "length")]
+)
+def test_finish_reasons(sent, recorded):
+    with StandIn(lambda _: chat_reply("a", sent)) as server:
+        assert ch.collect(server.url, ["q"])[0].finish_reason == recorded
+
+
+@pytest.mark.parametrize(
+    ("raw", "message"),
+    [
+        (
+            tgi_error(422, "`inputs` tokens + `max_new_tokens` must be <= 512", "validation"),
+            "<= 512",
+        ),
+        (
+            Raw(429, {"error": {"message": "Over your quota", "code": "insufficient_quota"}}),
+            "Over your quota. Check the account's credit",
+        ),
+        (Raw(200, "data: [DONE]\n\n", {"content-type": "text/event-stream"}), "streams its reply"),
+        (Raw(404, "File Not Found"), "went to /v1/chat/completions"),
+    ],
+)
+def test_what_waiting_cannot_cure_costs_one_request(raw, message):
+    with StandIn(lambda _: raw) as server, pytest.raises(ch.ModelError, match=message):
+        ch.collect(server.url, 20)
+    assert len(server.requests) == 1
+
+
+def test_an_endpoint_may_stumble_after_a_long_wake_and_the_wait_is_announced_once(caplog):
+    waking = [Raw(503, "Service Unavailable")] * 8
+    stumbling = [HANG_UP, tgi_error(500, "Incomplete generation", "incomplete_generation")]
+    with StandIn(intercept=in_turn(*waking, *stumbling)) as server:
+        endpoint = ch.Endpoint(server.url, headers={"X-Scale-Up-Timeout": "600"})
+        assert ch.collect(endpoint, ["q"])[0].response == "Q"
+    assert caplog.text.count("answered 503") == 1
+    assert server.requests[0].headers["x-scale-up-timeout"] == "600"
+
+
+def test_a_reply_that_is_cut_off_is_asked_again_and_not_kept():
+    whole = json.dumps(chat_reply("stale").body).encode()
+    cut = Raw(200, iter([whole[:-9]]), {"content-length": str(len(whole))})
+    with StandIn(intercept=in_turn(cut)) as server:
+        assert ch.collect(server.url, ["q"])[0].response == "Q"
+
+
+def test_a_byte_order_mark_is_no_part_of_the_reply():
+    with StandIn(lambda _: Raw(200, "\ufeff" + json.dumps(chat_reply("a").body))) as server:
+        assert ch.collect(server.url, ["q"])[0].response == "a"
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda text: chat_reply(None, reasoning=text),
+        lambda text: chat_reply(f"Some thought.</think>{text}"),
+    ],
+    ids=["all in the reasoning field", "no opening tag"],
+)
+def test_a_copy_matches_wherever_the_server_puts_its_text(fp, shape):
+    write = Writer("source", seed=1)
+    with StandIn(lambda prompt: shape(write(prompt))) as server:
+        assert ch.verify(fp, ch.Endpoint(server.url, concurrency=1), seed=1).outcome == "match"
+
+
+def test_a_server_that_ignores_the_cap_is_read_only_as_far_as_others_are(fp):
+    def verdict(repeats):
+        write = Writer("source", seed=1)
+        with StandIn(lambda prompt: (write(prompt) + "\n") * repeats) as server:
+            return ch.verify(fp, ch.Endpoint(server.url, concurrency=1), seed=1, max_queries=8)
+
+    assert verdict(20).score == verdict(200).score
+
+
+def test_a_cache_or_a_greedy_server_gives_one_piece_of_evidence_a_question(fp):
+    with StandIn(cache(Writer("source", seed=1))) as server:
+        endpoint = ch.Endpoint(server.url, concurrency=1)
+        replies = ch.collect(endpoint, prompts(10), samples=4)
+        enrolled = ch.enroll(endpoint, panel(2), questions=16)
+    verdict = ch.verify(fp, replies)
+    assert verdict.unusable == {REPEATED: 30}
+    assert verdict.interval == ch.verify(fp, replies[::4]).interval
+    assert len(enrolled.references.source) == 16
+    assert f"48 of the source's replies were left out ({REPEATED})" in enrolled.manifest.notes
