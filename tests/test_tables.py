@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+import tracemalloc
 from dataclasses import replace
 
 import pytest
@@ -38,6 +39,16 @@ def chat(*turns):
         ("a.csv", 'sep=;\nMy log;;\n\n Question ;ANSWER;\nZoë, why?;"So.\nThus.";\nSum?;1.50;'),
         ("a.csv", 'prompt, response\n"Zoë, why?", "So.\nThus."\nSum?, 1.50\n'),
         ("a.csv", 'input,reply\n"Zoë, why?","So.\nThus."\n\ufeffinput,reply\nSum?,1.50\n'),
+        ("a.csv", 'input,reply\n"Zoë, why?","So.\nThus."\n\ufeff"Reply","Input"\n1.50,Sum?\n'),
+        (
+            "a.csv",
+            'Prompt,plain,Model,big\nprompt,response,model\n"Zoë, why?","So.\nThus."\nSum?,1.50',
+        ),
+        ("a.json", '{"prompt": ["Zoë, why?", "Sum?"], "response": ["So.\\nThus.", 1.50]}'),
+        (
+            "a.json",
+            '{"prompt": {"0": "Zoë, why?", "7": "Sum?"}, "reply": {"0": "So.\\nThus.", "7": 1.50}}',
+        ),
         ("a.tsv", 'instruction\toutput\nZoë, why?\t"So.\nThus."\nSum?\t1.50\n'),
         (
             "a.json",
@@ -66,6 +77,16 @@ def test_files_as_people_save_them(tmp_path, name, content):
         ({"question": "q", "answer": "correct", "output": "a"}, [("q", "a")]),
         ({"instruction": "q", "input": "2", "output": "a"}, [("q\n\n2", "a")]),
         ({"prompt": chat(("user", "q")), "completion": chat(("assistant", "a"))}, [("q", "a")]),
+        (
+            {"prompt": json.dumps(chat(("user", "q"))), "reply": json.dumps(chat(("ai", "a")))},
+            [("q", "a")],
+        ),
+        ({"prompt": "q", "response": '[{"role": "x"}]'}, [("q", '[{"role": "x"}]')]),
+        ({"messages": chat((" Human", "q"), ("tool", "t"), ("Bot", "a"))}, [("q", "a")]),
+        (
+            {"Body": "Al has 4.", "Question": "How many?", "reply": 4},
+            [("Al has 4. How many?", "4")],
+        ),
         ({"messages": chat(("system", "s"), ("user", "q")), "response": "a"}, [("q", "a")]),
         ({"messages": json.dumps(chat(("user", "q"), ("assistant", "a")))}, [("q", "a")]),
         (
@@ -80,6 +101,21 @@ def test_files_as_people_save_them(tmp_path, name, content):
 )
 def test_layouts(row, expected):
     assert pairs(read_replies([row])) == expected
+
+
+@pytest.mark.parametrize("header", ["prompt,response", "prompt,said"])
+def test_a_table_inside_a_reply_is_not_the_header(tmp_path, header):
+    reply = "See:\n| Input | Output | Time |\n| 1 | 2 | 3 |"
+    path = saved(tmp_path, "a.csv", f'{header}\nq,a\nr,"{reply}"\n')
+    replies = read_replies(path, response_field=header.split(",")[1])
+    assert pairs(replies) == [("q", "a"), ("r", reply)]
+
+
+def test_a_title_is_not_left_out_silently(tmp_path, caplog):
+    read_replies(saved(tmp_path, "a.csv", ",\n\nprompt,response\nq,a\n"))
+    assert not caplog.text
+    read_replies(saved(tmp_path, "a.csv", "My log\nprompt,response\nq,a\n"))
+    assert "line 2 is the header" in caplog.text
 
 
 def test_other_field_names_can_be_given(tmp_path):
@@ -126,6 +162,12 @@ def test_one_endpoint_may_answer_under_several_names(tmp_path, caplog):
     ("name", "content", "message"),
     [
         ("a.csv", "prompt,response\nq,é\n".encode("cp1252"), "line 2: the file is not UTF-8"),
+        pytest.param(
+            "a.jsonl",
+            b'{"prompt": "q", "reply": 1}\n' * 999 + b'"\xe9"',
+            "line 1000: .* not UTF-8",
+            id="late",
+        ),
         ("a.jsonl", "{}".encode("utf-16"), "not UTF-8"),
         ("a.csv", 'prompt,response\nq,"a\nb"\nq,a,b\n', "line 4: 3 cells under a header of 2"),
         ("a.csv", 'prompt,response\nq,"cut short\n', "line 2: unexpected end"),
@@ -133,6 +175,16 @@ def test_one_endpoint_may_answer_under_several_names(tmp_path, caplog):
         ("a.csv", "prompt,response,Response\nq,a,b\n", "two fields named 'response'"),
         ("a.csv", "x,y\nq,a\n", "no header.*#prompt=FIELD"),
         ("a.csv", "prompt,y\nq,a\n", "no 'response' field.*#response=FIELD"),
+        ("a.csv", "prompt,response\nq,a\nand more\n", "line 3: this row lacks 'response'"),
+        ("a.txt", "prompt\tresponse\nq\ta\n", r"end its name in \.tsv"),
+        ("a.jsonl", '{"prompt": "q", "reply": 1}\n{"errors": []}', "line 2: this row lacks"),
+        (
+            "a.jsonl",
+            '{"prompt": "q", "answer": 1}\n{"prompt": "q", "answer": 1, "reply": 1}',
+            "line 2: this row has",
+        ),
+        ("a.jsonl", '\n\n{"prompt": "q",\n"reply" 1}', "line 4: invalid JSON.*begins on line 3"),
+        ("a.json", json.dumps({"messages": chat(("user", "q"), ("Llama", "a"))}), "from 'llama'"),
         ("a.csv", "prompt,response\n", "holds no replies"),
         ("a.jsonl", '{"prompt": "q", "reply": "a"}\n{"prompt": ', "line 2: invalid JSON"),
         ("a.jsonl", '{"prompt": "q", "reply": 1}\n{"prompt": "q", "answer": 1}', "line 2: this"),
@@ -157,6 +209,44 @@ def test_limits(tmp_path, monkeypatch, suffix, limit):
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(InputError, match="over 2"):
         read_replies(tmp_path / f"a{suffix}")
+
+
+@pytest.mark.parametrize(
+    ("name", "layout", "row"),
+    [
+        ("a.csv", "prompt,response\n{}", ',"a\nb"\n'),
+        ("a.jsonl", "{}", '{"prompt": "", "reply": "a"}\n\n'),
+        ("a.json", "[{}0]", '{"prompt": "", "reply": "a"},'),
+    ],
+)
+def test_too_many_rows_are_refused_before_the_first_is_read(
+    tmp_path, monkeypatch, name, layout, row
+):
+    monkeypatch.setattr(limits, "MAX_ROWS", 4)
+    with pytest.raises(InputError, match="over 4 rows"):
+        read_replies(saved(tmp_path, name, layout.format(row * 5)))
+    with pytest.raises(InputError, match="field is empty"):  # more lines than 4, but fewer rows
+        read_replies(saved(tmp_path, name, layout.format(row * 3)))
+
+
+def test_a_small_parquet_file_may_unpack_to_too_much(tmp_path, monkeypatch):
+    write_replies([Reply("q", "a" * 1000)] * 500, tmp_path / "a.parquet")
+    monkeypatch.setattr(limits, "MAX_BYTES", 100_000)
+    with pytest.raises(InputError, match="over 100,000 bytes"):
+        read_replies(tmp_path / "a.parquet")
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
+def test_a_log_is_never_held_whole_beside_its_replies(tmp_path, suffix):
+    path = tmp_path / f"a{suffix}"
+    write_replies([Reply("q", "😀"), *[Reply("q", "a" * 20_000)] * 400], path)
+    tracemalloc.start()
+    try:
+        read_replies(path)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.3 * path.stat().st_size
 
 
 awkward = st.lists(
@@ -236,6 +326,15 @@ def test_no_replies_can_be_written(tmp_path, suffix):
 def test_an_unknown_suffix_is_refused_before_writing():
     with pytest.raises(InputError, match=r"end it in \.jsonl"):
         check_destination("replies.xlsx")
+
+
+def test_an_unwritable_place_is_refused_before_writing(tmp_path):
+    (tmp_path / "folder.csv").mkdir()
+    check_destination(tmp_path / "new" / "deeper" / "a.csv")
+    assert not (tmp_path / "new").exists()
+    for path in (tmp_path / "folder.csv", saved(tmp_path, "file", "") / "a.csv"):
+        with pytest.raises(InputError, match="Cannot write"):
+            check_destination(path)
 
 
 def test_files_import_nothing_heavy(tmp_path):

@@ -45,11 +45,14 @@ def test_a_dataset_dict_is_not_one_table():
         read_replies(datasets.DatasetDict(train=datasets.Dataset.from_list(ROWS)))
 
 
-def test_replies_on_the_hub(hub):
+def test_replies_on_the_hub(hub, monkeypatch):
     publish(hub, "me/replies", {"test.jsonl": "\n".join(map(json.dumps, ROWS))})
     assert read_replies("dataset:me/replies") == REPLIES
     with pytest.raises(InputError, match="Cannot load dataset:me/missing"):
         read_replies("dataset:me/missing")
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert read_replies("dataset:me/replies") == REPLIES
 
 
 def test_configs_and_splits_on_the_hub(hub):
@@ -66,3 +69,13 @@ def test_configs_and_splits_on_the_hub(hub):
     assert read_replies("dataset:me/sums:main:test") == [Reply("main test", "1")]
     with pytest.raises(InputError, match="name one of the splits 'train', 'test'"):
         read_replies("dataset:me/sums")
+
+
+def test_a_wrong_split_or_too_many_rows_cost_no_download(hub):
+    info = {"splits": [{"name": "train", "num_examples": 3_000_000, "num_bytes": 9}]}
+    card = f"---\ndataset_info: {json.dumps(info)}\n---\n"
+    publish(hub, "me/vast", {"README.md": card, "train.jsonl": "not what it should be"})
+    with pytest.raises(InputError, match="over 2,000,000 rows"):
+        read_replies("dataset:me/vast")
+    with pytest.raises(InputError, match="name one of the splits 'train'"):
+        read_replies("dataset:me/vast:test")

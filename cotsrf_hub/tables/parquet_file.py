@@ -28,12 +28,19 @@ def read_parquet(path: Path) -> Iterator[PlacedRow]:
             groups = map(file.metadata.row_group, range(file.num_row_groups))
             unpacked = sum(group.total_byte_size for group in groups)
             check_size(str(path), rows=file.metadata.num_rows, size=unpacked)
-            rows = (row for batch in file.iter_batches(1024) for row in batch.to_pylist())
-            for number, row in enumerate(rows, 1):
+            for number, row in enumerate(_rows(file, str(path)), 1):
                 yield f"{path}, row {number}", row
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         cause = " ".join(str(error).split())
         raise InputError(f"{path} is not a readable Parquet file: {cause}") from None
+
+
+def _rows(file: pq.ParquetFile, name: str) -> Iterator[dict[str, Any]]:
+    size = 0
+    for batch in file.iter_batches(256):
+        size += batch.nbytes  # the footer counts a repeated text only once
+        check_size(name, size=size)
+        yield from batch.to_pylist()
 
 
 def write_parquet(rows: list[dict[str, Any]], path: Path) -> None:

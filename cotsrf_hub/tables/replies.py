@@ -44,6 +44,10 @@ def read_replies(
     `"log.csv#model=NAME#prompt=FIELD#response=FIELD"`.
     """
     source, options = split_options(source)
+    if isinstance(source, str) and source.lower().endswith(".txt"):
+        raise InputError(
+            f"{source}: a .txt file holds questions only. If it is a table, end its name in .tsv."
+        )
     prompt_field = prompt_field or options.get("prompt")
     response_field = response_field or options.get("response")
     replies = list(_replies_in(read_rows(source, prompt_field), prompt_field, response_field))
@@ -64,12 +68,14 @@ def _replies_in(
             row = folded(item)
             if is_blank(row):
                 continue
+            if first_layout and (missing := [name for name in first_layout if name not in row]):
+                raise InputError(f"this row lacks {listed(missing)}, which the first has.")
             layout = (
                 choose_field(row, PROMPT_FIELDS, prompt_field),
                 choose_field(row, RESPONSE_FIELDS, response_field),
             )
             first_layout = first_layout or layout
-            if layout != first_layout:  # else a row without a response would lend its `answer`
+            if layout != first_layout:  # else the rows above would have lent their `answer`
                 raise InputError(
                     f"this row has {listed(layout)} where the first has {listed(first_layout)}."
                 )
@@ -96,6 +102,8 @@ def _details(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _number(cell: Any) -> float | None:
+    if cell is None:  # most are, and raising is slow
+        return None
     try:
         # A spreadsheet that parts cells with semicolons writes 0,7.
         number = float(cell.replace(",", ".") if isinstance(cell, str) else cell)

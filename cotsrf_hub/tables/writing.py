@@ -1,13 +1,13 @@
 """Writing replies to a file: all of it or nothing."""
 
 import os
-import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
 from ..records import Reply
+from ..replacing import check_writable, replacing
 from .csv_file import write_csv
 from .fields import REPLY_FIELDS
 from .json_file import write_json, write_json_lines
@@ -15,7 +15,8 @@ from .json_file import write_json, write_json_lines
 
 def check_destination(path: str | os.PathLike[str]) -> None:
     """Refuse a name that `write_replies` would refuse, before replies are paid for."""
-    _writer(Path(path).expanduser())
+    _writer(file := Path(path).expanduser())
+    check_writable(file)
 
 
 def write_replies(replies: Iterable[Reply], path: str | os.PathLike[str]) -> None:
@@ -24,13 +25,8 @@ def write_replies(replies: Iterable[Reply], path: str | os.PathLike[str]) -> Non
     write = _writer(path)
     rows = [{name: getattr(reply, name) for name in REPLY_FIELDS} for reply in replies]
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".cotsrf-", dir=path.parent) as folder:
-            draft = Path(folder, path.name)
+        with replacing(path) as draft:
             write(rows, draft)
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
     except UnicodeEncodeError:
         raise InputError(
             f"Cannot write {path}: a reply holds broken Unicode, which only .jsonl and .json keep."
