@@ -9,7 +9,7 @@ from writers import Writer, panel, prompts
 
 import cotsrf_hub as ch
 from cotsrf_hub.models import retrying
-from cotsrf_hub.screening import REPEATED
+from cotsrf_hub.screening import REPEATED, common_window, passages
 
 
 @pytest.fixture(autouse=True)
@@ -106,13 +106,12 @@ def test_a_copy_matches_wherever_the_server_puts_its_text(fp, shape):
         assert ch.verify(fp, ch.Endpoint(server.url, concurrency=1), seed=1).outcome == "match"
 
 
-def test_a_server_that_ignores_the_cap_is_read_only_as_far_as_others_are(fp):
-    def verdict(repeats):
-        write = Writer("source", seed=1)
-        with StandIn(lambda prompt: (write(prompt) + "\n") * repeats) as server:
-            return ch.verify(fp, ch.Endpoint(server.url, concurrency=1), seed=1, max_queries=8)
-
-    assert verdict(20).score == verdict(200).score
+def test_a_server_that_ignores_the_cap_is_read_only_as_far_as_the_capped_side():
+    capped = [ch.Reply("q", "word " * 61, finish_reason="length")]
+    with StandIn(lambda _: "word " * 100_000) as server:
+        endless = ch.collect(server.url, ["q"], max_tokens=60)
+    window = common_window(capped, endless)
+    assert [p.text for p in passages(endless, window)] == ["word " * 60]
 
 
 def test_a_cache_or_a_greedy_server_gives_one_piece_of_evidence_a_question(fp):

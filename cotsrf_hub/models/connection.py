@@ -17,8 +17,8 @@ MAX_REPLY_BYTES = 4 << 20
 
 _ADVICE = {
     401: "Check the API key (api_key_env); your Hugging Face token is sent only if you ask",
+    402: "Check the account's credit",
     403: "Check the API key and what it may use",
-    404: "Check the URL and the model name",
 }
 
 
@@ -67,7 +67,7 @@ class Connection:
             raise UnreachableError(self.describe("cannot be reached", _said(error))) from None
         except (httpx.HTTPError, zlib.error) as error:
             raise TransientError(self.describe("broke off its reply", _said(error))) from None
-        return self._accept(response, content.decode(errors="replace")), response.headers
+        return self._accept(response, content.decode("utf-8-sig", "replace")), response.headers
 
     def describe(self, problem: str, detail: str = "") -> str:
         """One line. `detail` comes from the server, so it may hold a key or terminal codes."""
@@ -101,12 +101,17 @@ class Connection:
         if response.is_success and not error:
             if is_page:
                 raise ModelError(self.describe("answered with an HTML page. Is it the API's URL?"))
+            if response.headers.get("content-type", "").startswith("text/event-stream"):
+                cure = 'Ask it not to, with extra_body={"stream": False}'
+                raise ModelError(self.describe(f"streams its reply. {cure}"))
             if body is None:
                 raise TransientError(self.describe("answered with no JSON", text))
             return body
         inner_status, said = error or (None, "an HTML page" if is_page else text)
         # Gateways wrap the errors of the server behind them in a 200.
         status = (inner_status or 200) if response.is_success else response.status_code
+        if "insufficient_quota" in text:  # OpenAI's 429 for an empty account: waiting cannot help
+            raise ModelError(f"{self.describe('refuses', said).rstrip('.')}. {_ADVICE[402]}.")
         raise self._classify(status, said, response.headers)
 
     def _classify(self, status: int, said: str, headers: httpx.Headers) -> ModelError:
@@ -123,7 +128,11 @@ class Connection:
             return ModelError(self.describe("is paused. Its owner must resume it"))
         if status in (400, 422):
             return RefusedError(message, said)
-        advice = _ADVICE.get(status)
+        if status in (404, 405):
+            path = self._credentials.redact_reply(self._url.path)
+            advice: str | None = f"Check the URL and the model name; the request went to {path}"
+        else:
+            advice = _ADVICE.get(status)
         return ModelError(f"{message.rstrip('.')}. {advice}." if advice else message)
 
 

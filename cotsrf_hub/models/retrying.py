@@ -1,8 +1,10 @@
 """The one loop that runs queries side by side, slows down for a busy server, and retries."""
 
 import asyncio
+import logging
 import random
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
@@ -12,6 +14,8 @@ from itertools import islice
 from ..errors import ModelError
 from ..records import Reply
 from .base import Deliver, Query
+
+logger = logging.getLogger("cotsrf_hub")
 
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 60.0
@@ -70,6 +74,7 @@ class RetryLoop:
         self._in_flight = 0
         self._answered = 0
         self._paused_until = 0.0
+        self._announced: set[type] = set()
         self._slot_freed = asyncio.Condition()
         self._stopped = asyncio.Event()
 
@@ -99,7 +104,9 @@ class RetryLoop:
             raise failures[0]
 
     async def _persist(self, query: Query, stopped: asyncio.Event) -> Reply | None:
-        failed, answered = 0, self._answered
+        # By kind, or a long wake from zero would use up the retries for one dropped connection.
+        failed: Counter[type] = Counter()
+        answered = self._answered
         while True:
             async with self._slot():
                 await _pause(self._paused_until - time.monotonic(), stopped)
@@ -109,16 +116,20 @@ class RetryLoop:
                     reply = await self._attempt(query)
                 except TransientError as error:
                     if isinstance(error, BusyError) and self._answered > answered:
-                        failed, answered = 0, self._answered  # the server is getting through them
-                    if failed >= min(error.retries, self._retries):
-                        raise ModelError(f"{error} (gave up after attempt {failed + 1})") from None
-                    wait = self._back_off(error, failed)
+                        failed[BusyError], answered = (
+                            0,
+                            self._answered,
+                        )  # it is getting through them
+                    failed[type(error)] += 1
+                    tries = failed.total()
+                    if failed[type(error)] > error.retries or tries > self._retries:
+                        raise ModelError(f"{error} (gave up after attempt {tries})") from None
+                    wait = self._back_off(error, tries - 1)
                 else:
                     grown = self._limit + 1 / self._limit if self._answered else self._concurrency
                     self._limit = min(grown, self._concurrency)
                     self._answered += 1
                     return reply
-            failed += 1
             await _pause(wait, stopped)
 
     @asynccontextmanager
@@ -134,6 +145,9 @@ class RetryLoop:
                 self._slot_freed.notify_all()
 
     def _back_off(self, error: TransientError, failed: int) -> float:
+        if type(error) not in self._announced:
+            self._announced.add(type(error))
+            logger.warning("%s (trying again)", error)
         if error.slows_down:
             self._limit = max(1.0, min(self._limit, self._in_flight) - 1)
         if error.retry_after:
