@@ -149,13 +149,10 @@ def test_several_models_need_a_choice(tmp_path):
         read_replies(path, model="z")
 
 
-def test_one_endpoint_may_answer_under_several_names(tmp_path, caplog):
-    replies = [Reply("q", "a", n, url="http://localhost/v1", model=f"v{n}") for n in range(2)]
-    write_replies(replies, tmp_path / "a.csv")
-    assert read_replies(tmp_path / "a.csv") == replies
-    assert "'v0', 'v1'" in caplog.text
+def test_two_models_behind_one_gateway_need_a_choice_too():
+    replies = [Reply(f"q{n}", "a", url="http://localhost/v1", model=f"m{n}") for n in range(2)]
     with pytest.raises(InputError, match="several models"):
-        read_replies([replace(reply, sample=0) for reply in replies])
+        read_replies(replies)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from .fields import KNOWN_FIELDS, REPLY_FIELDS, RESPONSE_FIELDS, PlacedRow, at, 
 from .limits import MAX_BYTES, check_rows_ahead
 from .text import open_text
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("cotsrf_hub")
 
 _HEADER_WITHIN = 30  # lines
 _LONGEST_NAME = 100  # characters

@@ -1,6 +1,5 @@
 """Recorded replies, from any table."""
 
-import logging
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -23,8 +22,6 @@ from .fields import (
     listed,
 )
 from .sources import name_of, read_rows, split_options
-
-logger = logging.getLogger(__name__)
 
 ANY_MODEL = "*"
 _UNNUMBERED = -1
@@ -121,20 +118,9 @@ def _of_one_model(replies: list[Reply], model: str | None, name: str) -> list[Re
     if model:
         found = f"only those of {listed(models)}" if models else "as no row names a model"
         raise InputError(f"{name} holds no replies of {model!r}, {found}.")
-    if _is_one_collection(replies):
-        logger.warning("%s: its one endpoint answered as %s.", name, listed(models))
-        return replies
     raise InputError(
         f"{name} holds the replies of several models: {listed(models)}. Choose one by adding "
         f"#model=NAME to the file's name or with read_replies(model=NAME); {ANY_MODEL} takes all."
-    )
-
-
-def _is_one_collection(replies: list[Reply]) -> bool:
-    """One endpoint, asked each numbered query once. A router may answer under several names."""
-    queries = {(reply.prompt, reply.sample, reply.temperature) for reply in replies}
-    return len(queries) == len(replies) and all(
-        reply.url and reply.url == replies[0].url and reply.sample >= 0 for reply in replies
     )
 
 
