@@ -87,6 +87,13 @@ def test_a_reply_that_is_cut_off_is_asked_again_and_not_kept():
         assert ch.collect(server.url, ["q"])[0].response == "Q"
 
 
+def test_a_prompt_with_half_a_character_is_sent():
+    with StandIn() as server:
+        ch.collect(server.url, ["é \ud83d"])
+    assert server.requests[0].prompt == "é \ud83d"
+    assert server.requests[0].headers["content-type"] == "application/json"
+
+
 def test_a_byte_order_mark_is_no_part_of_the_reply():
     with StandIn(lambda _: Raw(200, "\ufeff" + json.dumps(chat_reply("a").body))) as server:
         assert ch.collect(server.url, ["q"])[0].response == "a"

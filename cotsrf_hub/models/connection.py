@@ -15,6 +15,7 @@ from .wire import read_error
 
 MAX_REPLY_BYTES = 4 << 20
 
+_HEADERS = {"accept-encoding": "gzip", "content-type": "application/json"}
 _ADVICE = {
     401: "Check the API key (api_key_env); your Hugging Face token is sent only if you ask",
     402: "Check the account's credit",
@@ -42,7 +43,7 @@ class Connection:
         except (httpx.InvalidURL, ValueError):
             raise InputError(f"{self._name} is not a valid URL.") from None
         self._client = httpx.AsyncClient(
-            headers={"accept-encoding": "gzip", **credentials.headers},
+            headers=_HEADERS | credentials.headers,
             timeout=httpx.Timeout(None, connect=20),
             limits=httpx.Limits(max_connections=None),
             transport=endpoint.transport(self._name) if endpoint.transport else None,
@@ -53,10 +54,11 @@ class Connection:
 
     async def post(self, request: dict[str, Any]) -> tuple[Any, httpx.Headers]:
         """The JSON and the headers of a successful reply."""
+        sent = json.dumps(request)  # in ASCII: httpx's own UTF-8 fails on half a character
         try:
             async with (
                 asyncio.timeout(self._timeout),
-                self._client.stream("POST", self._url, json=request) as response,
+                self._client.stream("POST", self._url, content=sent) as response,
             ):
                 content = await self._read(response)
         except TimeoutError:
