@@ -36,7 +36,7 @@ class CausalBatch:
                 layers[index] = _RoomyLayer(layer, tokens.shape[1] + max_tokens)
 
     def keep(self, rows: list[int]) -> None:
-        """Drop or repeat rows."""
+        """Drop or repeat rows. Dropping is cheapest if the others keep their places."""
         self._cache.reorder_cache(torch.tensor(rows, device=self._network.device))
         self._mask, self.logits = self._mask[rows], self.logits[rows]
 
@@ -110,13 +110,21 @@ class _RoomyLayer(DynamicLayer):
         self.lazy_initialization(layer.keys, layer.values)
         self.keys, self.values = layer.keys, layer.values
         self._capacity = capacity
+        self._stores: list[torch.Tensor] = []
 
     def reorder_cache(self, rows: torch.Tensor) -> None:
-        length, self._stores = self.get_seq_length(), []
-        for states in (self.keys, self.values):
-            store = states.new_empty(len(rows), states.shape[1], self._capacity, states.shape[3])
-            store[:, :, :length] = states[rows]
-            self._stores.append(store)
+        length = self.get_seq_length()
+        if self._stores and len(rows) <= len(self.keys):  # in place, copying only rows that move
+            moved = (rows != torch.arange(len(rows), device=rows.device)).nonzero()[:, 0]
+            for store in self._stores:
+                store[moved, :, :length] = store[rows[moved], :, :length]
+            self._stores = [store[: len(rows)] for store in self._stores]
+        else:
+            self._stores = []
+            for old in (self.keys, self.values):
+                store = old.new_empty(len(rows), old.shape[1], self._capacity, old.shape[3])
+                store[:, :, :length] = old[rows]
+                self._stores.append(store)
         self._expose(length)
 
     def update(

@@ -104,11 +104,18 @@ class Sampler:
                     yield row, unfinished.pop(row), "length"
             if not unfinished:
                 return
-            if len(unfinished) <= 0.9 * len(rows):  # dropping rows copies the cache
-                kept = [index for index, row in enumerate(rows) if row in unfinished]
+            if len(unfinished) < len(rows):
+                kept = _gaps_filled([row in unfinished for row in rows])
                 rows, tokens = [rows[index] for index in kept], tokens[kept]
                 batch.keep(kept)
             batch.advance(tokens)
+
+
+def _gaps_filled(stays: list[bool]) -> list[int]:
+    """The indices that stay, with the last ones moved into the gaps so that few rows move."""
+    count = sum(stays)
+    movers = (index for index in range(count, len(stays)) if stays[index])
+    return [index if stays[index] else next(movers) for index in range(count)]
 
 
 def draw_tokens(
