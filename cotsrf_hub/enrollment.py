@@ -91,7 +91,7 @@ def enroll(
     panel = open_panel(benign, facts, source_is_named=is_named, progress=progress)
     if own.identity and own.identity in {member.session.identity for member in panel}:
         raise InputError(f"{own.facts.name} is both the source and a benign model.")
-    check_launch(method, [not live, *(member.session.recorded is not None for member in panel)])
+    check_launch(chosen, [not live, *(member.session.recorded is not None for member in panel)])
     if live and len(sampling.source_temperatures) < chosen.fewest_samples:
         raise InputError(f"The {method} method needs {chosen.fewest_samples} temperatures or more.")
     chosen.check_options(**options)  # last, as it may go to the Hub
@@ -130,7 +130,7 @@ def enroll(
         try:
             usable, notes = checked(replies, facts.name, published)
         except ModelError:
-            run.abandon()  # or the next attempt would resume the same useless replies
+            run.abandon(keep=fitting.worth_resuming(replies.source, *replies.benign.values()))
             raise
         public, reserved = split(usable, reserve, run.seed, published)
         if not reserved.source:

@@ -10,7 +10,8 @@ from . import fitting
 from .errors import InputError, ModelError
 from .fingerprint import Fingerprint, References
 from .hub import load_fingerprint
-from .hub.folder import check_folder, content_revision
+from .hub.folder import check_folder
+from .hub.format import content_revision
 from .hub.reserve import no_reserve, spent_prompts
 from .journal import Run, digest
 from .methods import LearnedMethod, get_method
@@ -68,7 +69,7 @@ def add_benign(
         try:
             usable = checked_benign(stored.source, stored.benign | replies, manifest.source.name)
         except ModelError:
-            run.abandon()  # or the next attempt would resume the same useless replies
+            run.abandon(keep=fitting.worth_resuming(*replies.values()))
             raise
         references, held = References(stored.source, usable), set(old.public.prompts)
         public = only(references, held)

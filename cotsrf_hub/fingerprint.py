@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .records import ModelFacts, Reply
+from .terminal import printable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -140,6 +141,6 @@ class Fingerprint:
     def __repr__(self) -> str:
         manifest = self.manifest
         return (
-            f"<Fingerprint of {manifest.source.name}: method {manifest.method}, "
+            f"<Fingerprint of {printable(manifest.source.name)}: method {manifest.method}, "
             f"{len(self.references.prompts)} questions, {len(manifest.benign)} benign models>"
         )

@@ -13,7 +13,8 @@ from .journal import Run, digest
 from .methods import LearnedMethod, Sampling
 from .panel import Member
 from .records import ModelFacts, Reply, Request
-from .references import for_training
+from .references import FEWEST_QUESTIONS, for_training
+from .screening import screen
 
 logger = logging.getLogger("cotsrf_hub")
 
@@ -86,6 +87,16 @@ def panel_notes(panel: list[Member]) -> list[str]:
         names = ", ".join(member.facts.name for member in panel if member.origin == origin)
         notes.append(f"the replies of {names} were taken, unchecked, from {origin}")
     return notes
+
+
+def worth_resuming(*sides: Sequence[Reply]) -> list[Reply]:
+    """After an enrolment has failed for its replies, those of the models that were not to blame."""
+    sound = [
+        side
+        for side, screened in zip(sides, map(screen, sides), strict=True)
+        if not screened.shortfall and len({r.prompt for r in screened.usable}) >= FEWEST_QUESTIONS
+    ]
+    return [reply for side in sound for reply in side] if len(sound) < len(sides) else []
 
 
 def train(

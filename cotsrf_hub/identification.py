@@ -10,6 +10,7 @@ from .hub import load_fingerprint
 from .journal import RESUMABLE_FOR, Run
 from .models import ModelLike
 from .records import Reply
+from .terminal import printable
 from .trial import Trial
 from .verdict import Outcome, Verdict
 from .verification import FingerprintLike, check_limits
@@ -38,7 +39,7 @@ class Identification:
         else:
             head = "None of these matches, though not all could be ruled out"
         rows = (f"  {v.score:5.2f}  {v.outcome:<12}  {v.source.name}" for v in self.verdicts)
-        return "\n".join([f"{head} ({self.queries} queries)", *rows])
+        return "\n".join(map(printable, [f"{head} ({self.queries} queries)", *rows]))
 
 
 def identify(

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 
 from .errors import InputError
+from .methods import LearnedMethod
 
 
 def is_main_process() -> bool:
@@ -11,12 +12,12 @@ def is_main_process() -> bool:
     return not _launched() or os.environ["RANK"] == "0"
 
 
-def check_launch(method: str, recorded: Iterable[bool]) -> None:
+def check_launch(method: LearnedMethod, recorded: Iterable[bool]) -> None:
     """Refuse, before a query is spent, what several processes would each do again."""
     if not _launched():
         return
-    if method != "paper":
-        raise InputError("Only the paper method trains in several processes. Start just one.")
+    if not method.trains_in_parallel:
+        raise InputError("This method trains in one process. Start just one.")
     if not all(recorded):
         raise InputError(
             "Each of several processes would ask the models again. Record their replies first, "

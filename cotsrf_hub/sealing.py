@@ -22,7 +22,7 @@ from .fingerprint import (
     References,
     Reserve,
 )
-from .hub.folder import content_revision
+from .hub.format import content_revision
 from .methods import get_method
 from .methods.keyed.conclusion import HINT, score_of
 from .methods.keyed.keys import Key, secrets_of

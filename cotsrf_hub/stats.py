@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from .errors import InputError
 from .fingerprint import ErrorRate
 
 FIRST_LOOK = 8
@@ -49,6 +50,11 @@ def pair_variance(gram: np.ndarray) -> float:
     sums = gram.sum(0)
     centred = gram - (sums + sums[:, None] - sums.sum() / (size - 1)) / (size - 2)
     return float(2 * np.square(centred[np.triu_indices(size, 1)]).sum() / (size * (size - 3)))
+
+
+def check_alpha(alpha: float) -> None:
+    if not 0 < alpha < 0.5:
+        raise InputError(f"alpha must lie between 0 and 0.5, not {alpha}.")
 
 
 def looks(most: int) -> list[int]:

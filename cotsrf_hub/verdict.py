@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from .fingerprint import Calibration
 from .records import ModelFacts, Reply
+from .terminal import printable
 
 if TYPE_CHECKING:
     from .weights import WeightsFinding
@@ -143,12 +144,10 @@ class Verdict(Finding):
         return [(label, text) for label, text in lines if text]
 
     def __str__(self) -> str:
-        lines = [f"{self.outcome.replace('_', ' ').upper()}: {self.reason}"]
+        lines = [f"{self.outcome.replace('_', ' ').upper()}: {printable(self.reason)}"]
         for label, text in self.details():
-            # Names come from strangers, and a terminal obeys control characters.
-            shown = "".join(c if c.isprintable() else " " for c in text)
             lines += textwrap.wrap(
-                shown, 100, initial_indent=f"  {label:<12} ", subsequent_indent=" " * 15
+                printable(text), 100, initial_indent=f"  {label:<12} ", subsequent_indent=" " * 15
             )
         return "\n".join(lines)
 

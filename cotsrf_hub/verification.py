@@ -6,18 +6,18 @@ import logging
 import os
 from collections import deque
 from collections.abc import Generator
-from dataclasses import replace
 from typing import Any
 
 from .collection import Session
 from .errors import InputError
 from .fingerprint import Fingerprint
 from .hub import SearchResult, load_fingerprint
-from .hub.reserve import check_reveal
+from .hub.reserve import with_revealed
 from .journal import RESUMABLE_FOR, Run
 from .models import ModelLike
 from .questions import load_questions
 from .records import Reply
+from .stats import check_alpha
 from .trial import Trial
 from .verdict import Finding, Verdict
 
@@ -50,7 +50,7 @@ def verify(
     """
     loaded = load_fingerprint(fingerprint, revision=revision)
     rounds = verify_in_rounds(
-        loaded if reserve is None else replace(loaded, reserve=check_reveal(loaded, reserve)),
+        loaded if reserve is None else with_revealed(loaded, reserve),
         suspect,
         questions=questions,
         max_queries=max_queries,
@@ -103,7 +103,7 @@ def verify_in_rounds(
 
 
 def check_limits(alpha: float | None, max_queries: int | None) -> None:
-    if alpha is not None and not 0 < alpha < 0.5:
-        raise InputError(f"alpha must lie between 0 and 0.5, not {alpha}.")
+    if alpha is not None:
+        check_alpha(alpha)
     if max_queries is not None and max_queries < 1:
         raise InputError(f"max_queries must be 1 or more, not {max_queries}.")

@@ -9,7 +9,8 @@ SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @pytest.fixture(autouse=True)
-def private_cache(tmp_path_factory, monkeypatch):
+def private_folders(tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))  # where a push saves an unsaved reserve
     monkeypatch.setenv("COTSRF_CACHE", str(tmp_path_factory.mktemp("cache")))
 
 

@@ -192,3 +192,13 @@ def test_a_recordings_seed_rests_on_its_reserve_and_is_not_published(tmp_path):
 def test_only_a_reserve_from_a_secret_seed_is_called_secret(options, secret):
     fp = ch.enroll(Writer("source"), panel(1), **{"questions": 16} | options)
     assert ("may be possible to work out" not in model_card(fp, "me/fp")) == secret
+
+
+def test_one_broken_benign_model_costs_no_other_models_replies():
+    broken = StandIn(lambda _: "The service is down for maintenance.")
+    with StandIn(Writer("source")) as source, broken:
+        with pytest.raises(ch.ModelError, match="canned"):
+            ch.enroll(source.url, [*panel(2).values(), broken.url], questions=16)
+        broken.reply = Writer("mended")
+        ch.enroll(source.url, [*panel(2).values(), broken.url], questions=16)
+    assert (len(source.requests), len(broken.requests)) == (16 * 4, 2 * 16 * 2)

@@ -12,10 +12,11 @@ from servers import StandIn
 from writers import Writer, panel
 
 import cotsrf_hub as ch
+from cotsrf_hub import load_fingerprint, push_fingerprint
 from cotsrf_hub.cli import main
 from cotsrf_hub.errors import FingerprintError, HubError, InputError
 from cotsrf_hub.fingerprint import Extractor, References
-from cotsrf_hub.hub import format, load_fingerprint, push_fingerprint
+from cotsrf_hub.hub import format
 from cotsrf_hub.hub.format import content_revision
 from cotsrf_hub.hub.privacy import public_copy
 from cotsrf_hub.hub.reserve import check_reveal, reveal_reserve

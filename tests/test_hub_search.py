@@ -5,9 +5,9 @@ from hub_server import Repo, local_hub
 from huggingface_hub import constants
 from sample_fingerprint import sample_fingerprint
 
+from cotsrf_hub import load_fingerprint, push_fingerprint, search_fingerprints
 from cotsrf_hub.cli import main
 from cotsrf_hub.errors import FingerprintError, HubError, InputError
-from cotsrf_hub.hub import load_fingerprint, push_fingerprint, search_fingerprints
 from cotsrf_hub.records import ModelFacts
 
 SOURCE = "maker/source-7b"

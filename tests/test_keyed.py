@@ -122,6 +122,7 @@ def test_only_the_owner_can_read_the_key_and_nothing_published_holds_it(mark):
     assert not any(secret in published for secret in [*mark.reserve.secrets.values(), *WORDS])
     card = ModelCard(files["README.md"].decode())
     assert card.data["cotsrf"]["reserve_hash"] in card.text
+    assert "cotsrf-fingerprint" not in card.data.tags  # or a search would offer it to strangers
     assert "| strength | 2.0 |" in card.text
 
 

@@ -220,3 +220,10 @@ def test_identify_can_say_none_of_these(fp, rivals):
     assert "None of these" in str(found)
     scores = [verdict.score for verdict in found.verdicts]
     assert scores == sorted(scores, reverse=True)
+
+
+def test_a_strangers_name_cannot_command_the_terminal(fp):
+    fp.manifest = replace(fp.manifest, source=replace(fp.manifest.source, name="evil\x1b[2J"))
+    found = ch.identify(recording(Writer("source", seed=1), prompts(8, 3)), [fp])
+    for shown in (str(found), str(found.verdicts[0]), repr(fp)):
+        assert "evil [2J" in shown

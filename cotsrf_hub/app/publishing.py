@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from ..errors import HubError, InputError
 from ..hub.access import hub_client
-from ..hub.load import REPO_ID
+from ..hub.listing import REPO_ID
 
 _SPACE_FILES = ("README.md", "app.py", "requirements.txt")
 _BUILD_FILES = ("setup.cfg", "pyproject.toml", "README.md", "LICENSE")

@@ -8,13 +8,7 @@ from pathlib import Path
 
 import cotsrf_hub as ch
 
-from .arguments import (
-    MODELS,
-    Commands,
-    add_command,
-    given,
-    parse_model,
-)
+from .arguments import MODELS, Commands, add_command, given, parse_model
 
 
 def add_commands(commands: Commands) -> None:
@@ -43,7 +37,6 @@ def add_commands(commands: Commands) -> None:
 
 def stress(arguments: Namespace) -> None:
     """Which attacked copies of your model does its fingerprint still recognise?"""
-
     from ..stress.plot import check_plot
 
     folder = Path(arguments.fingerprint).expanduser()

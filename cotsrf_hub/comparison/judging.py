@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..errors import InputError
 from ..records import Reply
 from ..screening import FEWEST_QUESTIONS, common_window, passages, screen
+from ..stats import check_alpha
 from ..verdict import Finding, Outcome, decide
 from .distance import MARGIN, TOLERANCE, Distance
 from .pairing import at_one_temperature, count_prompts, on_shared_prompts, unequal_temperatures
@@ -57,11 +57,6 @@ def judge_comparison(
         reason = "The replies differ, but so did the temperatures, which may be the whole cause."
         return replace(finding, outcome=Outcome.INCONCLUSIVE, reason=reason, hopeless=True)
     return finding
-
-
-def check_alpha(alpha: float) -> None:
-    if not 0 < alpha < 0.5:
-        raise InputError(f"alpha must be above 0 and below 0.5, not {alpha}.")
 
 
 def _weigh(distance: Distance, alpha: float) -> Finding:

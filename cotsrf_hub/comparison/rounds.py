@@ -13,10 +13,10 @@ from ..questions import generate_questions, load_questions, with_cot_prompt
 from ..questions.dice import Dice
 from ..records import Reply, Request
 from ..screening import FEWEST_QUESTIONS
-from ..stats import looks
+from ..stats import check_alpha, looks
 from ..verdict import Verdict
 from .explaining import Side, explained
-from .judging import check_alpha, judge_comparison
+from .judging import judge_comparison
 from .pairing import by_temperature, count_prompts
 
 MAX_QUERIES = 128

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..fingerprint import Fingerprint, Manifest
 from ..methods import get_method
 from .format import FORMAT_VERSION, REFERENCES
-from .listing import REPO_ID, SOURCE_TAG, TAG, TAGGABLE
+from .listing import COMMITMENT_TAG, REPO_ID, SOURCE_TAG, TAG, TAGGABLE
 from .plots import score_plot
 from .reserve import commitment
 
@@ -83,7 +83,12 @@ def dataset_card(fp: Fingerprint, repo_id: str) -> str:
 
 def _tags(fp: Fingerprint) -> list[str]:
     name = fp.manifest.source.name
-    return [TAG, "model-fingerprinting", *([SOURCE_TAG + name] if TAGGABLE.fullmatch(name) else [])]
+    kind = COMMITMENT_TAG if fp.is_keyed else TAG
+    return [
+        kind,
+        "model-fingerprinting",
+        *([SOURCE_TAG + name] if TAGGABLE.fullmatch(name) else []),
+    ]
 
 
 def _one_line(value: Any) -> str:

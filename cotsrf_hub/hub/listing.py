@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 TAG = "cotsrf-fingerprint"
+COMMITMENT_TAG = "cotsrf-commitment"  # not searched for, as nobody but its owner can test with it
 SOURCE_TAG = "cotsrf-source:"
 REPO_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 TAGGABLE = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)

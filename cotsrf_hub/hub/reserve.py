@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from hashlib import file_digest, sha256
 from pathlib import Path
 
@@ -57,6 +58,11 @@ def check_reveal(fp: Fingerprint, file: str | os.PathLike[str]) -> Reserve:
             return parse(Reserve, stream.read(), str(file))
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from error
+
+
+def with_revealed(fp: Fingerprint, file: str | os.PathLike[str]) -> Fingerprint:
+    """`fp` with the reserve in a revealed `file`. Spent questions are marked in no folder."""
+    return replace(fp, reserve=check_reveal(fp, file), folder=None)
 
 
 def spent_prompts(fp: Fingerprint) -> set[str]:

@@ -13,7 +13,7 @@ from ..demo import BUNDLED
 from ..errors import FingerprintError, InputError
 from ..fingerprint import Fingerprint
 from ..hub import load_fingerprint
-from ..hub.reserve import check_reveal
+from ..hub.reserve import with_revealed
 from ..records import Reply
 from ..verdict import Verdict
 from ..verification import FingerprintLike, check_limits, verify
@@ -88,7 +88,7 @@ def _scoring_copy(
     if fingerprint_hash(fp) != wanted:
         raise FingerprintError(f"This evidence was scored with another fingerprint: {named!r}.")
     if reserve is not None:
-        fp = replace(fp, reserve=check_reveal(fp, reserve))
+        fp = with_revealed(fp, reserve)
     return fp if recorded.used_reserve else without_reserve(fp)
 
 

@@ -4,10 +4,9 @@ import logging
 import os
 import re
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
 
 from ..errors import InputError
-from ..hub.disk import write_file
+from ..replacing import check_writable, replacing
 from ..verdict import Verdict
 from .evidence import FORMAT, encode, evidence_of
 from .rendering import report_html
@@ -41,24 +40,15 @@ def save_evidence(verdict: Verdict, path: str | os.PathLike[str], overwrite: boo
 
 
 def _checked(file: Path, overwrite: bool) -> Path:
-    try:
-        if os.path.lexists(file):
-            if not file.is_file():
-                raise InputError(f"Cannot write {file}: it exists, and is not a file.")
-            with file.open("rb") as stream:
-                if not (overwrite or _OUR_OPENING.match(stream.read(100))):
-                    raise InputError(f"{file} exists and is no earlier report. Use another name.")
-        TemporaryFile(dir=next(folder for folder in file.parents if folder.exists())).close()
-    except OSError as error:
-        raise InputError(f"Cannot write {file}: {error.strerror}.") from error
+    check_writable(file)
+    if file.exists() and not overwrite:
+        with file.open("rb") as stream:
+            if not _OUR_OPENING.match(stream.read(100)):
+                raise InputError(f"{file} exists and is no earlier report. Use another name.")
     return file
 
 
 def _replace(file: Path, data: bytes) -> Path:
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".cotsrf-", dir=file.parent) as folder:
-            write_file(draft := Path(folder, file.name), data)
-            return draft.replace(file)
-    except OSError as error:
-        raise InputError(f"Cannot write {file}: {error.strerror}.") from error
+    with replacing(file) as draft:
+        draft.write_bytes(data)
+    return file

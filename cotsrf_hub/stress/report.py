@@ -9,6 +9,7 @@ from typing import Any
 from ..errors import InputError
 from ..fingerprint import Fingerprint, StressResult
 from ..records import ModelFacts
+from ..terminal import printable
 from ..verdict import Outcome, Verdict
 from .attacks import CONTROL
 from .plot import save_plot
@@ -76,7 +77,7 @@ class StressReport:
         lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         lines += ["", self._summary()]
         lines += [f"Skipped {_label(name)}: {why}." for name, why in self.skipped.items()]
-        return "\n".join(map(_printable, lines))
+        return "\n".join(map(printable, lines))
 
     def __repr__(self) -> str:
         return f"<StressReport: {self._summary()}>"
@@ -84,7 +85,7 @@ class StressReport:
     def _heading(self) -> str:
         source = self.fingerprint.manifest.source.name
         whose = "its fingerprint" if source == self.model.name else f"the fingerprint of {source}"
-        return _printable(f"Copies of {self.model.name} against {whose}")
+        return printable(f"Copies of {self.model.name} against {whose}")
 
     def _summary(self) -> str:
         control, *attacked = (verdict.outcome for verdict in self.verdicts.values())
@@ -94,9 +95,4 @@ class StressReport:
 
 
 def _label(name: str) -> str:
-    return _printable(name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…")
-
-
-def _printable(text: str) -> str:
-    """Names come from strangers, and a terminal obeys control characters."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return printable(name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…")

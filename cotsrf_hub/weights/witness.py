@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ..errors import InputError
 from ..models.local import LocalBackend, LocalModel
 from ..records import Reply
+from ..stats import check_alpha
 from .choices import Choices
 from .finding import WeightsFinding, weigh
 
@@ -26,8 +27,7 @@ class WeightsWitness:
 
     def examine(self, replies: Sequence[Reply], *, alpha: float) -> WeightsFinding:
         """Either firm outcome is a fluke of sampling with chance at most about `alpha`."""
-        if not 0 < alpha < 0.5:
-            raise InputError(f"alpha must be above 0 and below 0.5, not {alpha}.")
+        check_alpha(alpha)
         distinct = {(reply.prompt, reply.response, reply.reasoning): reply for reply in replies}
         for key, reply in distinct.items():
             if key not in self._readings:

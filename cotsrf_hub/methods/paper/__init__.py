@@ -28,6 +28,7 @@ class Paper(LearnedMethod):
     )
     max_queries = 100
     fewest_samples = 3
+    trains_in_parallel = True
 
     def looks(self, most: int) -> list[int]:
         """One, because a threshold on a divergence is not valid under early stopping."""
