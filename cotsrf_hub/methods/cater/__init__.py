@@ -1,0 +1,1 @@
+"""CATER: which of two synonyms is written depends, by a secret rule, on the context."""
