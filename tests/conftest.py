@@ -1,4 +1,5 @@
 import copy
+import os
 
 import pytest
 from writers import Writer, panel
@@ -6,6 +7,15 @@ from writers import Writer, panel
 import cotsrf_hub as ch
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def pytest_configure(config):
+    if config.getoption("numprocesses"):  # workers inherit it; more threads would fight for cores
+        os.environ["OMP_NUM_THREADS"] = "1"
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name != "test_real_models.py")  # the slowest first
 
 
 @pytest.fixture(autouse=True)
