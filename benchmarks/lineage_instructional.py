@@ -1,0 +1,54 @@
+"""Both instructional marks, planted in one model to release.
+
+python benchmarks/lineage_instructional.py WORK_FOLDER [--quick]
+"""
+
+import argparse
+import json
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+import cotsrf_hub as ch
+from cotsrf_hub.models.local import load_local
+
+BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SEED = 2**64
+
+
+def plant(work: Path, quick: bool) -> dict[str, Any]:
+    """Leave the released model in `work`/source, and each owner's folder under its method's name.
+
+    The adapter comes last, as it is trained for the weights that are released.
+    """
+    model, figures = load_local(BASE), {}
+    shutil.rmtree(work / "source", ignore_errors=True)
+    for variant, save_to in {"sft": None, "adapter": work / "source"}.items():
+        method, start = f"instructional-{variant}", time.process_time()
+        ch.plant_instructional(
+            model,
+            out=work / method,
+            variant=variant,
+            save_to=save_to,
+            triggers=8 if quick else 16,
+            name="SmolLM2-135M-Instruct (marked)",
+            seed=SEED,
+            overwrite=True,
+        )
+        manifest = ch.load_fingerprint(work / method).manifest
+        (lookalikes,) = manifest.calibration.error_rates
+        figures[method] = manifest.settings | {
+            "lookalikes": lookalikes.count,
+            "lookalike_activation": lookalikes.value,
+            "cpu_seconds": round(time.process_time() - start),
+        }
+    return figures
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--quick", action="store_true")
+    arguments = parser.parse_args()
+    print(json.dumps(plant(arguments.work, arguments.quick), indent=1))
