@@ -1,4 +1,4 @@
-"""The default synonyms, model-written. A word of several senses is held to one by its neighbours."""
+"""The default synonyms, model-written. Neighbours hold a word of several senses to one."""
 
 from .synonyms import Synonyms
 
@@ -58,7 +58,7 @@ DEFAULT_SYNONYMS = (
     *_sets("we'll/we will, you'll/you will", not_after="PREPOSITION TO", not_before=_CLOSING),
     *_sets(
         "don't/do not, doesn't/does not, didn't/did not, isn't/is not, aren't/are not,"
-        "wasn't/was not, weren't/were not, won't/will not, can't/cannot, couldn't/could not,"
+        "wasn't/was not, weren't/were not, can't/cannot, couldn't/could not,"
         "wouldn't/would not, shouldn't/should not",
         not_after=f"{_OPENING} why",
         not_before=f"{_PRONOUN} there that this only just NAME",
@@ -72,7 +72,6 @@ DEFAULT_SYNONYMS = (
     *_sets("calculating/finding/determining", after="by after before", before=_QUANTITY),
     *_sets("calculated/computed", before=f"by as using from THE {_CLOSING}"),
     *_sets("calculates/computes, calculation/computation, calculations/computations"),
-    *_sets("find out/figure out", before="how what which"),
     *_sets("get/obtain", after="we TO", before=f"COLON {_QUANTITY}"),
     *_sets(
         "need to/have to", after="WE they will would also first", not_before="offer say do_with"
@@ -97,7 +96,7 @@ DEFAULT_SYNONYMS = (
         not_before="number grain wheat milk food lot",
     ),
     *_sets("initially/originally", not_before="from known"),
-    *_sets("earn/make, earns/makes, earned/made", before="MONEY"),
+    *_sets("earns/makes, earned/made", before="MONEY"),
     *_sets("buy/purchase", after="TO MODAL WE they", before=_OBJECT),
     *_sets("buys/purchases", after=_SUBJECT, before=_OBJECT),
     *_sets("bought/purchased", not_before="into out off up time"),
@@ -110,7 +109,7 @@ DEFAULT_SYNONYMS = (
     *_sets("started/began", after=f"{_PRONOUN} NAME", before="with by to"),
     *_sets("use/utilize", after="MODAL WE they", before=_OBJECT),
     *_sets("using/utilizing", after="by", before=f"{_OBJECT} {_NOUN}"),
-    *_sets("ensure/make sure, ensures/makes sure, ensuring/making sure", before="that you they it"),
+    *_sets("ensure/make sure, ensuring/making sure", before="that you they it"),
     *_sets("allow/enable, allows/enables, allowing/enabling", not_after="not", before=_WHOM),
     *_sets("provide/offer", after="MODAL they also", before="A valuable"),
     *_sets("provides/offers, providing/offering", not_after="THE DETERMINER", before="A valuable"),
@@ -132,8 +131,6 @@ DEFAULT_SYNONYMS = (
     ),
     *_sets("depends on/depends upon, depending on/depending upon, rely on/rely upon"),
     *_sets("located/situated", after="BE COMMA", before="in on at near"),
-    *_sets("lead to/result in", after="MODAL"),
-    *_sets("leads to/results in", after="this which often"),
     # Adverbs
     *_sets("often/frequently", not_after="so as", not_before="than times asked"),
     *_sets("almost/nearly", not_after="not", before="NUMBER MONEY all every always impossible"),

@@ -19,13 +19,15 @@ _VERBATIM = re.compile(
     | ^.*[{}]\ *$ | ^(?=.*[=(]) .*;\ *$
     | (?P<ticks>`++) [^`\n]*+ (?P=ticks)
     | "[^"\n]*+" | \u201c[^\u201c\u201d\n]*+\u201d
-    | (?<!\w)['\u2018] [^'\u2018\u2019\n]*+ ['\u2019](?!\w)
+    | (?<!\w)['\u2018] (?:[^'\u2018\u2019\n]|\b['\u2019]\b)*+ ['\u2019]
     | </?[a-zA-Z][^<>\n]*+> | \{[^{}\n]*+\}                       # a tag, or a placeholder
     | (?:://|\bwww\.)\S*
     | \b\w++ (?:\([^()\n]*+\)?|\[|\ ?=)                           # a call, an index, a variable
     """,
     re.MULTILINE | re.VERBOSE,
 )
+_ANY_WORDS = r"[^\W_]+(?:['-][^\W_]+)*", r"[^\W_]+"  # compounds whole, and in parts
+_STEM = re.compile(r"\b\w{4}")
 _SENTENCE_OPENERS = {"BREAK", "STOP", "COLON", "BULLET"}
 _OPENING_SIGNS = set("([\"'\u201c\u2018")
 
@@ -48,16 +50,18 @@ class Thesaurus:
 
     def __init__(self, sets: Sequence[Synonyms]) -> None:
         self.sets = sets
+        self._stems = [set(_STEM.findall(" ".join(synonyms.words))) for synonyms in sets]
         self._by_first_word = defaultdict(list)
         for index, synonyms in enumerate(sets):
             for member, phrase in enumerate(synonyms.words):
                 self._by_first_word[phrase.split()[0]].append((phrase.split(), index, member))
 
-    def sets_in(self, text: str) -> set[int]:
-        """Those with a word anywhere in `text`, be it a site or not."""
-        words = re.findall(r"[^\W_]+(?:['-][^\W_]+)*", folded(text))
-        parts = re.findall(r"[^\W_]+", folded(text))
-        return {index for each in (words, parts) for _, _, index, _ in self._listed(each)}
+    def suggested_by(self, text: str) -> set[int]:
+        """The sets with a word anywhere in `text`, and those of other inflections of its words."""
+        words, parts = (re.findall(each, folded(text)) for each in _ANY_WORDS)
+        present = {index for each in (words, parts) for _, _, index, _ in self._listed(each)}
+        stems = set().union(*(self._stems[index] for index in present))
+        return present | {index for index, own in enumerate(self._stems) if own & stems}
 
     def read(self, text: str) -> tuple[list[str], list[Site]]:
         """The text's neutral words, and its sites.
