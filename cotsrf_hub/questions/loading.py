@@ -11,6 +11,8 @@ from ..tables.sources import name_of, read_rows, split_options
 from .dice import Dice, settle_seed
 from .standard import STANDARD, standard_questions
 
+_FIELDS = (*PROMPT_FIELDS, "text", "sentence")  # the last two are a classifier's inputs
+
 
 def load_questions(source: Any, *, count: int | None = None, seed: int | None = None) -> list[str]:
     """The questions of a list, a Dataset, a file, `"dataset:org/name"` or `"standard"`.
@@ -36,10 +38,10 @@ def load_questions(source: Any, *, count: int | None = None, seed: int | None = 
 
 
 def _questions_in(source: Any, field: str | None) -> Iterator[str]:
-    for place, item in read_rows(source, field, default_split="train"):
+    for place, item in read_rows(source, field, "train", _FIELDS):
         if isinstance(item, Reply):
             item = item.prompt
         with at(place):
             row = {"prompt": item} if isinstance(item, str) else folded(item)
             if not is_blank(row):
-                yield prompt_of(row, choose_field(row, PROMPT_FIELDS, field))
+                yield prompt_of(row, choose_field(row, _FIELDS, field))

@@ -9,8 +9,9 @@ from ..journal import Run, digest
 from ..models.base import Backend
 from ..models.local import LocalBackend
 from ..records import Reply, Request
+from ..tuning.examples import prefixed
 from .attacks import Attack
-from .copies import LocalCopy, prefixed
+from .copies import LocalCopy
 from .editing import PARAPHRASE_PROMPT
 from .lora import fine_tune
 

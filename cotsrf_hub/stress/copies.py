@@ -4,21 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from jinja2 import TemplateError
-
 from ..journal import digest
 from ..models.base import Backend, Deliver, Query
 from ..models.local import LocalBackend
 from ..records import ModelFacts, Reply
+from ..tuning.examples import encode_turns
 
 
 def facts_of_copy(source: Backend, attack: str) -> ModelFacts:
     return replace(source.facts, name=f"{source.facts.name} ({attack})")
-
-
-def prefixed(system: str, prompt: str) -> str:
-    """For a model that takes no system turn."""
-    return f"{system}\n\n{prompt}"
 
 
 class LocalCopy(LocalBackend):
@@ -45,23 +39,7 @@ class LocalCopy(LocalBackend):
         return network, tokenizer
 
     def encode(self, tokenizer: Any, prompt: str) -> list[int]:
-        if self._system is None:
-            return super().encode(tokenizer, prompt)
-        turns = [{"role": "system", "content": self._system}, {"role": "user", "content": prompt}]
-        if _takes_system_turn(tokenizer, turns):
-            return tokenizer.apply_chat_template(
-                turns, add_generation_prompt=True, return_dict=False
-            )
-        return super().encode(tokenizer, prefixed(self._system, prompt))
-
-
-def _takes_system_turn(tokenizer: Any, turns: list[dict[str, str]]) -> bool:
-    """Some templates refuse one, and some drop it or the turn after it in silence."""
-    try:
-        text = tokenizer.chat_template and tokenizer.apply_chat_template(turns, tokenize=False)
-    except TemplateError:
-        return False
-    return bool(text) and all(turn["content"].strip() in text for turn in turns)
+        return encode_turns(tokenizer, prompt, self._system)
 
 
 class Replay(Backend):

@@ -8,7 +8,6 @@ from typing import Any
 
 from ..errors import ModelError
 from ..records import Reply
-from ..tuning.examples import FEWEST_EXAMPLES as FEWEST_EXAMPLES
 from ..tuning.examples import encode_example, most_tokens, split
 
 MOST_DEFAULT_STEPS = 4800  # the paper's longest run

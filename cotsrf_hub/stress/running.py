@@ -20,11 +20,11 @@ from ..models.local import LocalBackend
 from ..records import Reply
 from ..tables import read_replies
 from ..trial import Trial
+from ..tuning.examples import FEWEST_EXAMPLES
 from ..verification import FingerprintLike, check_limits, verify
 from .answering import Answering
 from .attacks import Attack, parse_attacks
 from .copies import Replay, facts_of_copy
-from .lora import FEWEST_EXAMPLES
 from .report import StressReport
 
 logger = logging.getLogger("cotsrf_hub")

@@ -29,16 +29,22 @@ def name_of(source: Any) -> str:
 
 
 def read_rows(
-    source: Any, prompt_field: str | None = None, default_split: str | None = None
+    source: Any,
+    prompt_field: str | None = None,
+    default_split: str | None = None,
+    usual_fields: tuple[str, ...] = PROMPT_FIELDS,
 ) -> Iterator[PlacedRow]:
-    """The rows of `source`, which has been through `split_options`."""
+    """The rows of `source`, which has been through `split_options`.
+
+    A file's header is the row that names `prompt_field`, or else one of `usual_fields`.
+    """
     name = name_of(source)
     if not isinstance(source, str):
         rows = _read_objects(source, name)
     elif source.startswith(PREFIX):
         rows = _read_objects(open_dataset(source, default_split), name)
     else:
-        prompt_fields = (fold(prompt_field),) if prompt_field else PROMPT_FIELDS
+        prompt_fields = (fold(prompt_field),) if prompt_field else usual_fields
         rows = _read_file(Path(source).expanduser(), prompt_fields)
     for count, row in enumerate(rows, 1):
         check_size(name, rows=count)

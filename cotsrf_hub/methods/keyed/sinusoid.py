@@ -44,6 +44,7 @@ def find_sinusoid(
     alpha: float,
     *,
     coverage: float = 1.0,
+    level: float = 0.0,
     read_from: str,
     shortfall: str | None = None,
     **details: Any,
@@ -51,7 +52,8 @@ def find_sinusoid(
     """Do `responses`, one or more, follow the wave of their anchors?
 
     Nothing about the responses, nor which are given, may depend on phases or selection. Probes of
-    one anchor are not independent, so they count as one. `read_from` names the responses.
+    one anchor are not independent, so they count as one. `read_from` names the responses, and
+    `level` is the height of the wave at which a marked response equals an unmarked one.
     """
     names, group = np.unique(np.array(anchors, object), return_inverse=True)
     words = names.tolist()
@@ -61,12 +63,12 @@ def find_sinusoid(
 
     def decoys(rng: np.random.Generator, count: int) -> np.ndarray:
         size = count, len(words)
-        waves = np.cos(np.float32(FREQUENCY) * rng.random(size, np.float32))
+        waves = np.cos(np.float32(FREQUENCY) * rng.random(size, np.float32)) - np.float32(level)
         if coverage < 1:
             waves *= rng.random(size, np.float32) < coverage
         return waves @ residuals
 
-    observed = float(is_marked * wave(key, words) @ residuals)
+    observed = float(is_marked * (wave(key, words) - level) @ residuals)
     needed = int(np.ceil(FEWEST_ANCHORS / coverage))
     if not shortfall and len(words) < needed:
         shortfall = f"Probes with {needed} different anchor words are needed to rule the mark out."
