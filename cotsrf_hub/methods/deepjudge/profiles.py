@@ -1,0 +1,78 @@
+"""From any replies to a profile. The source, the references and a suspect all take this path."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ...models.classifying import label_scores, read_answer
+from ...records import Reply
+from ..keyed import measured
+from .casebook import Profile, Suite
+
+_FIRST_WORD = re.compile(r"\w+|\S")
+_LARGEST = 1e4  # standardised outputs are far smaller
+
+
+def read_profile(
+    suite: Suite, replies: Sequence[Reply]
+) -> tuple[Profile, list[int], dict[str, int]]:
+    """The profile, the tests whose two prompts both have a reply, and what was unusable.
+
+    A reply that holds no answer counts as a wrong one: left out, it would choose the tests.
+    """
+    prompts = suite.prompts
+    known, first = set(prompts), dict[str, Reply]()
+    unusable = Counter[str]()
+    for reply in replies:
+        if reply.prompt not in known or reply.prompt in first:
+            unusable["repeated" if reply.prompt in first else "to other prompts"] += 1
+        else:
+            first[reply.prompt] = reply
+    taken = [n for n, case in enumerate(suite.cases) if {case.seed, case.adversarial} <= {*first}]
+    read = {p: answer_of(suite, first[p]) for n in taken for p in prompts[2 * n : 2 * n + 2]}
+    answers = [answer for answer, _ in read.values()]
+    unusable["with no answer"] = answers.count("")
+    answered = 2 * answers.count("") < len(answers) and len(set(answers)) > 1
+    scored = answered and all(scores for answer, scores in read.values() if answer)
+    rows = [read.get(prompt, ("", {})) for prompt in prompts]
+    inside = {n: measured(first[suite.cases[n].seed]) or {} for n in taken}
+    build = inside[taken[0]].get("build") if taken else None
+    profile = Profile(
+        [answer for answer, _ in rows] if answered else None,
+        [scores for _, scores in rows] if scored else None,
+        _square(inside, "neurons", len(suite.cases)),
+        _square(inside, "gram", len(suite.cases)),
+        build if isinstance(build, dict) else {},
+    )
+    return profile, taken, dict(+unusable)
+
+
+def answer_of(suite: Suite, reply: Reply) -> tuple[str, dict[str, float]]:
+    """A label or a first word, and the probabilities behind it if the reply has them all."""
+    values = measured(reply)
+    if suite.labels:
+        given = label_scores(read_answer(reply) if values is None else values.get("scores"))
+        names = {f"label_{n}": label for n, label in enumerate(suite.labels)}
+        names |= {str(n): label for n, label in enumerate(suite.labels)}
+        names |= {label.casefold(): label for label in suite.labels}
+        scores = {names.get(name.casefold(), ""): p for name, p in given.items()}
+        label = max(scores, key=scores.__getitem__) if any(scores.values()) else ""
+        return label, scores if scores.keys() == set(suite.labels) else {}
+    text = reply.text if values is None else values.get("text")
+    word = _FIRST_WORD.search(text) if isinstance(text, str) else None
+    return word[0] if word else "", label_scores(values and values.get("scores"))
+
+
+def _square(inside: dict[int, dict[str, Any]], name: str, size: int) -> np.ndarray | None:
+    """None unless every test that was taken has a sound row."""
+    with suppress(TypeError, ValueError, OverflowError):
+        rows = np.array([values.get(name) for values in inside.values()], float)
+        if rows.shape == (len(inside), size) and (abs(rows) < _LARGEST).all():
+            square = np.zeros((size, size))
+            square[list(inside)] = rows
+            return square
+    return None
