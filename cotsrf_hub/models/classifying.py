@@ -89,3 +89,29 @@ def label_scores(answer: Any) -> dict[str, float]:
         case list() if all(isinstance(item, dict) for item in answer):
             return {label: p for item in answer for label, p in label_scores(item).items()}
     return {}
+
+
+def span_scores(answer: Any) -> list[tuple[range, dict[str, float]]] | None:
+    """The characters and probabilities of each token or entity in a token classifier's answer.
+
+    None for any other answer. Pipelines and servers list only what they tag, which may be nothing.
+    """
+    match answer:
+        case [list() as inner]:  # a batch of one
+            answer = inner
+    if not isinstance(answer, list):
+        return None
+    spans = []
+    for item in answer:
+        match item:
+            case {"scores": dict() as given}:
+                scores = label_scores(given)
+            case {"entity": str(label)} | {"entity_group": str(label)} | {"label": str(label)}:
+                scores = label_scores({label: item.get("score", 1.0)})
+            case _:
+                return None
+        start, end = item.get("start"), item.get("end")
+        if not (scores and isinstance(start, int) and isinstance(end, int)):
+            return None
+        spans.append((range(start, end), scores))
+    return spans

@@ -1,0 +1,68 @@
+"""DRW behind `verify` and `load_mark`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from ...errors import InputError
+from ...fingerprint import Fingerprint
+from ...records import Reply, Request
+from ...verdict import Finding, Outcome
+from ..keyed import KeyedMethod, key_of
+from ..keyed.method import NOT_FOUND
+from ..keyed.sinusoid import FEWEST_ANCHORS
+from .detection import detect
+from .probes import target_of
+from .settings import Settings
+
+NAME = "drw"
+
+
+class Drw(KeyedMethod):
+    title = "DRW"
+    about = (
+        "The owner's classifier serves probabilities that rise and fall with a secret hash of one "
+        "word, and a model that is trained on its answers learns that wave. The test needs a "
+        "suspect's probabilities for the owner's private texts; labels alone show much less."
+    )
+    planted_by = "plant_drw"
+    question = "Does the suspect serve, or did it learn from, the owner's marked answers?"
+    caveats: ClassVar[Mapping[Outcome, tuple[str, ...]]] = {
+        Outcome.MATCH: (
+            "The mark shows where the answers come from, not who took them or with what right: a "
+            "reseller carries it, and so does a model trained on data that someone else labelled.",
+        ),
+        Outcome.NO_MATCH: (
+            NOT_FOUND,
+            "The mark is in the served answers, so stolen weights lack it. A suspect that gives "
+            "only its likeliest label can hide it.",
+        ),
+    }
+    max_queries = 512
+
+    def prompts(
+        self, fingerprint: Fingerprint, questions: list[str] | int | None, seed: int
+    ) -> list[str]:
+        """Planting stored them best first."""
+        if questions is not None:
+            return super().prompts(fingerprint, questions, seed)
+        return fingerprint.references.prompts
+
+    def looks(self, most: int) -> list[int]:
+        doubling = (FEWEST_ANCHORS * 2**step for step in range(most.bit_length()))
+        return [*(size for size in doubling if size < most), most]
+
+    def requests(self, fingerprint: Fingerprint, prompts: Sequence[str]) -> list[Request]:
+        return [Request(prompt, classify=True) for prompt in prompts]
+
+    def weigh(self, fingerprint: Fingerprint, replies: Sequence[Reply], alpha: float) -> Finding:
+        key, probes = key_of(fingerprint, NAME), fingerprint.references.source
+        return detect(key, Settings.of(fingerprint), probes, replies, alpha)
+
+    def load_mark(self, fingerprint: Fingerprint, model: Any) -> Any:
+        if model is None:
+            raise InputError("DRW marks a classifier: use load_mark(folder, model).")
+        from .marking import mark, own_classifier
+
+        network, tokenizer, _ = own_classifier(model)
+        key, settings = key_of(fingerprint, NAME), Settings.of(fingerprint)
+        return mark(network, tokenizer, key, settings, target_of(fingerprint))
