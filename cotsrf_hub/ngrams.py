@@ -53,19 +53,25 @@ class Ngrams:
         """Each view is the tokens of every text, and the lengths of n-gram to take from them."""
         found = [_hash_ngrams(salt, *view) for salt, view in enumerate(views)]
         rows, hashes = (np.concatenate(part) for part in zip(*chain(*found), strict=True))
-        keys, columns = np.unique(hashes.view(np.int64), return_inverse=True)
-        shape = (len(views[0][0]), len(keys))
-        present = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
-        present.data[:] = 1
-        return cls(keys, present)
+        order = hashes.view(np.int64).argsort()  # one sort gives both the keys and the columns
+        hashes = hashes.view(np.int64)[order]
+        is_new = np.ones(len(hashes) + 1, bool)
+        is_new[1:-1] = hashes[1:] != hashes[:-1]
+        starts = np.flatnonzero(is_new).astype("i4" if len(hashes) < 2**31 else "i8")
+        shape = (len(views[0][0]), len(starts) - 1)
+        present = sparse.csc_array((np.ones(len(rows), bool), rows[order], starts), shape).tocsr()
+        present.sum_duplicates()
+        return cls(hashes[starts[:-1]], present.astype(np.float32))
 
     def rows(self, which: np.ndarray) -> Self:
         return type(self)(self.keys, self.present[which])
 
     def within(self, keys: np.ndarray) -> sparse.csr_array:
         """The matrix with one column for each of another sorted list of keys."""
-        _, ours, theirs = np.intersect1d(self.keys, keys, assume_unique=True, return_indices=True)
-        kept = self.present[:, ours]
+        places = self.keys.searchsorted(keys)
+        theirs = np.flatnonzero(self.keys.searchsorted(keys, "right") > places)
+        kept = self.present[:, places[theirs]]
+        theirs = theirs.astype(kept.indices.dtype)
         shape = (kept.shape[0], len(keys))
         return sparse.csr_array((kept.data, theirs[kept.indices], kept.indptr), shape=shape)
 
@@ -84,17 +90,36 @@ def word_ngrams(passages: Sequence[Passage], lengths: Iterable[int]) -> Ngrams:
 
 def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     lengths = np.sqrt(row_dots(matrix, matrix)) + np.float32(1e-9)
-    return sparse.csr_array(sparse.diags_array(1 / lengths) @ matrix)
+    return _with_values(matrix, matrix.data * np.repeat(1 / lengths, np.diff(matrix.indptr)))
+
+
+def weighted_columns(matrix: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
+    """A product with a diagonal matrix would be slower, and would leave the rows unsorted."""
+    return _with_values(matrix, matrix.data * weights[matrix.indices])
 
 
 def row_dots(left: sparse.csr_array, right: sparse.csr_array) -> np.ndarray:
-    return (left * right).sum(axis=1)
+    return (_with_values(left, left.data**2) if left is right else left * right).sum(axis=1)
+
+
+def gram(matrix: sparse.csr_array) -> np.ndarray:
+    """Every row's product with every row. Common columns are most of the work, and faster dense."""
+    common = np.bincount(matrix.indices, minlength=matrix.shape[1]) > matrix.shape[0] // 16
+    dense, rare = matrix[:, np.flatnonzero(common)].toarray(), matrix[:, np.flatnonzero(~common)]
+    return dense @ dense.T + (rare @ rare.T).toarray()
 
 
 def averager(groups: np.ndarray, count: int) -> sparse.csr_array:
     """The matrix that averages rows by their group number. An empty group averages to zero."""
     shares = (1 / np.bincount(groups)[groups]).astype(np.float32)
-    return sparse.csr_array((shares, (groups, np.arange(len(groups)))), shape=(count, len(groups)))
+    # 64-bit indices would spread to every product, at the price of a copy each time.
+    places = groups.astype(np.int32), np.arange(len(groups), dtype=np.int32)
+    return sparse.csr_array((shares, places), shape=(count, len(groups)))
+
+
+def _with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    # SciPy sorts indices in place, so two matrices must not share them.
+    return sparse.csr_array((values, matrix.indices.copy(), matrix.indptr), shape=matrix.shape)
 
 
 def _words(passage: Passage) -> list[str]:

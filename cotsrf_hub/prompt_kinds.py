@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from scipy import sparse
 
-from .ngrams import Ngrams, Passage, row_dots, word_ngrams
+from .ngrams import Ngrams, Passage, row_dots, weighted_columns, word_ngrams
 from .stats import Estimate, jackknife_error, pairs_with_each_left_out, with_each_left_out
 
 FARTHEST = 0.3
@@ -25,7 +24,7 @@ def prompt_distance(enrolled: Sequence[str], asked: Sequence[str]) -> Estimate:
     count, rates, rows = ours.present.shape[0], ours.within(keys).mean(axis=0), theirs.within(keys)
     weights = 1 / (rates + 0.05)
     squares = weights * (rates**2 - rates * (1 - rates) / (count - 1))  # free of sampling noise
-    weighted = rows @ sparse.diags_array(weights)
+    weighted = weighted_columns(rows, weights)
     among_theirs = pairs_with_each_left_out(weighted @ rows.sum(axis=0) - row_dots(weighted, rows))
     distances = among_theirs - 2 * with_each_left_out(weighted @ rates) + squares.sum()
     distances /= max(squares[rates < _TEMPLATE_RATE].sum(), 1)

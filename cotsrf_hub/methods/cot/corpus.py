@@ -45,8 +45,8 @@ class Corpus:
             self.ngrams.rows(kept), self.model[kept], self.prompt[kept], self.temperature[kept]
         )
 
-    def cool_and_hot(self) -> list[Self]:
-        """The corpus with the source's cooler half, and with its hotter half, if it has both."""
+    def cool_and_hot(self) -> list[np.ndarray]:
+        """The paired rows of the source's cooler half, and of its hotter half, if it has both."""
         own = self.model == SOURCE
         levels = np.unique(self.temperature[own & np.isfinite(self.temperature)])
         if len(levels) < 2:
@@ -56,13 +56,14 @@ class Corpus:
         asked = len(set(self.prompt[own]))
         if any(4 * len(set(self.prompt[half])) < 3 * asked for half in halves):
             return []
-        return [self.rows(half | ~own) for half in halves]
+        return [self.paired(half) for half in halves]
 
-    def paired(self) -> Self:
-        """Only the questions that both the source and a benign model answered."""
-        own = self.model == SOURCE
-        both = set(self.prompt[own]) & set(self.prompt[~own])
-        return self.rows(np.array([prompt in both for prompt in self.prompt]))
+    def paired(self, own: np.ndarray | None = None) -> np.ndarray:
+        """The source's rows, or those in `own`, and the panel's, on questions that both have."""
+        benign = self.model != SOURCE
+        own = ~benign if own is None else own
+        both = set(self.prompt[own]) & set(self.prompt[benign])
+        return np.flatnonzero((own | benign) & [prompt in both for prompt in self.prompt])
 
     def question_means(self) -> tuple[dict[str, int], sparse.csr_array, sparse.csr_array]:
         """Each prompt's number, and what averages the source's and the panel's rows by question.

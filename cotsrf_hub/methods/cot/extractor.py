@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ...errors import FingerprintError
-from ...ngrams import Ngrams, row_dots, unit_rows
+from ...ngrams import Ngrams, gram, row_dots, unit_rows, weighted_columns
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Features:
         return row_dots(self.ngrams, other.ngrams) - (self.noise * other.noise).sum(1)
 
     def gram(self) -> np.ndarray:
-        return (self.ngrams @ self.ngrams.T).toarray() - self.noise @ self.noise.T
+        return gram(self.ngrams) - self.noise @ self.noise.T
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class HabitExtractor:
     noise: np.ndarray  # n-grams by directions
 
     def __call__(self, ngrams: Ngrams) -> Features:
-        weighted = unit_rows(ngrams.within(self.keys) @ sparse.diags_array(self.weights))
+        weighted = unit_rows(weighted_columns(ngrams.within(self.keys), self.weights))
         return Features(weighted, weighted @ self.noise)
 
     def tensors(self) -> dict[str, np.ndarray]:

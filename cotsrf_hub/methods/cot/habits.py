@@ -46,7 +46,8 @@ class Habits:
 
     def __init__(self, extractor: HabitExtractor, corpus: Corpus) -> None:
         self._extractor = extractor
-        self._bands = [_Band(extractor, part) for part in (corpus, *corpus.cool_and_hot())]
+        features, parts = extractor(corpus.ngrams), [corpus.paired(), *corpus.cool_and_hot()]
+        self._bands = [_Band(features[rows], corpus.rows(rows)) for rows in parts]
         self.variation = self._bands[0].variation
 
     def score(self, ngrams: Ngrams, prompts: Sequence[str] | np.ndarray) -> HabitScore:
@@ -58,9 +59,7 @@ class Habits:
 
 
 class _Band:
-    def __init__(self, extractor: HabitExtractor, corpus: Corpus) -> None:
-        corpus = corpus.paired()
-        features = extractor(corpus.ngrams)
+    def __init__(self, features: Features, corpus: Corpus) -> None:
         self._numbers, own_means, panel_means = corpus.question_means()
         self._panel = features.mixed(panel_means)
         self._habit = features.mixed(own_means) - self._panel
@@ -87,8 +86,8 @@ class _Band:
 
     def score(self, replies: Features, asked: Sequence[str]) -> HabitScore:
         size, count = len(asked), self._count
-        enrolled = np.array([self._numbers.get(prompt, -1) for prompt in asked])
-        known, fresh = np.flatnonzero(enrolled >= 0), enrolled < 0
+        enrolled = np.array([self._numbers.get(prompt, -1) for prompt in asked], np.int32)
+        known, fresh = np.flatnonzero(enrolled >= 0).astype(np.int32), enrolled < 0
         own_question = sparse.csr_array(
             (np.ones(len(known), np.float32), (known, enrolled[known])), shape=(size, count)
         )

@@ -6,9 +6,8 @@ It needs enrolled questions, and several samples of each, which show how near a 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
-from ...ngrams import Ngrams, Passage, averager, row_dots, unit_rows, word_ngrams
+from ...ngrams import Ngrams, Passage, averager, row_dots, unit_rows, weighted_columns, word_ngrams
 from .corpus import Corpus, numbered
 
 _FLOOR = 0.02  # overlaps below this are chance
@@ -29,13 +28,13 @@ def path_ngrams(passages: Sequence[Passage]) -> Ngrams:
 class Paths:
     def __init__(self, corpus: Corpus, panel_trust: float) -> None:
         # Hot samples scatter, and beside them any cold model would seem to follow the source.
-        corpus = next(iter(corpus.cool_and_hot()), corpus).paired()
+        corpus = corpus.rows((corpus.cool_and_hot() or [corpus.paired()])[0])
         self._trusted = panel_trust >= _TRUSTED
         self._numbers, own_means, panel_means = corpus.question_means()
         self._keys = corpus.ngrams.keys
         self._rarest = np.log(len(self._numbers) + 1)
         self._rarity = (self._rarest - np.log(corpus.question_counts().clip(min=1))).astype("f4")
-        rows = unit_rows(corpus.ngrams.present @ sparse.diags_array(self._rarity))
+        rows = unit_rows(weighted_columns(corpus.ngrams.present, self._rarity))
         self._own, self._panel = own_means @ rows, panel_means @ rows
         self._own_to_panel = row_dots(self._own, self._panel)
 
@@ -55,7 +54,7 @@ class Paths:
         """A value for each question: about 1 for the source, and about 0 or less for others."""
         known = ngrams.within(self._keys)
         unknown = np.diff(ngrams.present.indptr) - np.diff(known.indptr)
-        rows = known @ sparse.diags_array(self._rarity)
+        rows = weighted_columns(known, self._rarity)
         length = np.sqrt(row_dots(rows, rows) + unknown * self._rarest**2) + 1e-9
         enrolled = [self._numbers[prompt] for prompt in prompts]
         to_own, to_panel = (row_dots(rows, s[enrolled]) / length for s in (self._own, self._panel))

@@ -1,13 +1,15 @@
 """Training the extractor, so that replies of one model lie together and others lie apart."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
+from torch.optim.adam import adam
 
 from ...errors import InputError
-from ...ngrams import averager, unit_rows
+from ...ngrams import averager, unit_rows, weighted_columns
 from .corpus import Corpus, numbered
 from .extractor import HabitExtractor
 
@@ -29,7 +31,7 @@ def train_extractor(corpus: Corpus, rng: np.random.Generator) -> HabitExtractor:
     _, model = np.unique(corpus.model, return_inverse=True)
 
     def weighted(weights: np.ndarray) -> sparse.csr_array:
-        return unit_rows(present @ sparse.diags_array(weights))
+        return unit_rows(weighted_columns(present, weights))
 
     weights = _first_weights(present, model)
     weights *= _contrastive_gains(weighted(weights), model, numbered(corpus.prompt)[1], rng)
@@ -69,9 +71,7 @@ def _contrastive_gains(
         freedom = torch.from_numpy(np.minimum(rates / COMMON_RATE, 1).astype(np.float32))
         log_gains = torch.zeros(rows.shape[1], dtype=torch.float32, requires_grad=True)
         log_sharpness = torch.zeros((), dtype=torch.float32, requires_grad=True)
-        optimiser = torch.optim.Adam(
-            [{"params": [log_gains], "lr": 0.05}, {"params": [log_sharpness], "lr": 0.15}]
-        )
+        steppers = _adam(log_gains, 0.05), _adam(log_sharpness, 0.15)
         scale = None
         for _ in range(STEPS):
             anchors = rng.permutation(question.max() + 1)[question] % 3 == 0
@@ -82,10 +82,24 @@ def _contrastive_gains(
             loss = torch.nn.functional.cross_entropy(
                 nearness * scale * log_sharpness.exp(), torch.from_numpy(model[anchors])
             )
-            optimiser.zero_grad()
             (loss + PENALTY * log_gains.square().mean()).backward()
-            optimiser.step()
+            for step in steppers:
+                step()
         return (freedom * log_gains).detach().exp().numpy()
+
+
+def _adam(parameter: torch.Tensor, rate: float) -> Callable[[], None]:
+    """Takes a step of Adam. `torch.optim.Adam` would first import the compiler, for a second."""
+    mean, square, steps = torch.zeros_like(parameter), torch.zeros_like(parameter), torch.zeros(())
+    usual = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0, "amsgrad": False}
+
+    @torch.no_grad()
+    def step() -> None:
+        tensors = [parameter], [parameter.grad], [mean], [square], [], [steps]
+        adam(*tensors, lr=rate, maximize=False, **usual)
+        parameter.grad = None
+
+    return step
 
 
 class _SparseProduct(torch.autograd.Function):
