@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import CotsrfError
-from . import app, enrolling, publishing, stealth, stress, testing
+from . import app, enrolling, planting, publishing, stealth, stress, testing
 
 _INTERRUPTED = 130
 
@@ -20,7 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"cotsrf {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for group in (testing, enrolling, publishing, app, stress, stealth):
+    for group in (testing, enrolling, planting, publishing, app, stress, stealth):
         group.add_commands(commands)
     return parser
 

@@ -1,6 +1,7 @@
 """Commands that collect replies and make fingerprints."""
 
 from argparse import BooleanOptionalAction, Namespace
+from itertools import chain
 from typing import Any
 
 import cotsrf_hub as ch
@@ -28,6 +29,19 @@ _PAPER_OPTIONS: dict[str, dict[str, Any]] = {
     "mixed_precision": {"action": BooleanOptionalAction, "help": "default: on a GPU"},
     "checkpoint_seconds": {"type": float, "metavar": "S", "help": "between checkpoints"},
 }
+_TRAP_OPTIONS: dict[str, dict[str, Any]] = {
+    "suffixes": {"type": int, "metavar": "N", "help": "to search for"},
+    "digits": {"type": int, "metavar": "N", "help": "in each target"},
+    "suffix_tokens": {"type": int, "metavar": "N"},
+    "steps": {"type": int, "metavar": "N", "help": "at most, for each suffix"},
+    "candidates": {"type": int, "metavar": "N", "help": "swaps tried in a step"},
+    "search": {"choices": ("sweep", "paper")},
+}
+_DEEPJUDGE_OPTIONS: dict[str, dict[str, Any]] = {
+    "tests": {"type": int, "metavar": "N", "help": "to grow from --questions"},
+    "layer": {"type": int, "metavar": "N", "help": "whose neurons are read"},
+}
+_OPTIONS = {"paper": _PAPER_OPTIONS, "trap": _TRAP_OPTIONS, "deepjudge": _DEEPJUDGE_OPTIONS}
 
 
 def add_commands(commands: Commands) -> None:
@@ -39,7 +53,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--out", required=True, metavar="FOLDER", help="where to save it")
     parser.add_argument("--overwrite", action="store_true", help="replace a fingerprint there")
     parser.add_argument("--name", help="what to call the source on cards and in verdicts")
-    parser.add_argument("--method", help="cot (the default), or paper")
+    parser.add_argument("--method", help="cot (the default), paper, trap or deepjudge")
     add_questions(parser)
     parser.add_argument(
         "--no-cot-prompt",
@@ -54,9 +68,10 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--max-tokens", type=int, metavar="N", help="in each reply")
     parser.add_argument("--reserve", type=float, metavar="SHARE", help="of questions never pushed")
     add_run_options(parser)
-    group = parser.add_argument_group("with --method paper")
-    for name, settings in _PAPER_OPTIONS.items():
-        group.add_argument(f"--{name.replace('_', '-')}", **settings)
+    for method, options in _OPTIONS.items():
+        group = parser.add_argument_group(f"with --method {method}")
+        for name, settings in options.items():
+            group.add_argument(f"--{name.replace('_', '-')}", **settings)
 
     parser = add_command(commands, "collect", collect, MODELS)
     add_model(parser, "source", "the model to ask")
@@ -74,7 +89,7 @@ def enroll(arguments: Namespace) -> None:
     options = given(
         arguments,
         *("out", "overwrite", "name", "method", "questions", "cot_prompt", "temperatures"),
-        *("max_tokens", "reserve", "max_queries", "seed", *_PAPER_OPTIONS),
+        *("max_tokens", "reserve", "max_queries", "seed", *chain(*_OPTIONS.values())),
     )
     source = model_argument(arguments, "source")
     benign = [parse_model(model) for model in arguments.benign or ()]
