@@ -197,6 +197,26 @@ def test_ctrl_c_keeps_the_reply_on_its_way():
     assert [received.prompt for received in server.requests] == ["q0", "q1", "q2"]
 
 
+def test_a_second_ctrl_c_drops_the_reply_on_its_way(caplog):
+    dropped = threading.Event()
+
+    def interrupt_twice(prompt):
+        if prompt == "q1" and not dropped.is_set():
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            while "Ctrl-C again" not in caplog.text:
+                time.sleep(0.01)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            dropped.wait(60)
+        return prompt
+
+    with StandIn(interrupt_twice) as server:
+        with pytest.raises(KeyboardInterrupt):
+            ask(Endpoint(server.url, concurrency=1), 2)
+        dropped.set()
+        ask(server.url, 2)
+    assert [received.prompt for received in server.requests] == ["q0", "q1", "q1"]
+
+
 def test_a_wrong_key_is_named_and_not_repeated():
     with StandIn(key="another") as server:
         message = failure(Endpoint(server.url, api_key=KEY))

@@ -87,6 +87,36 @@ def test_a_reply_that_is_cut_off_is_asked_again_and_not_kept():
         assert ch.collect(server.url, ["q"])[0].response == "Q"
 
 
+def test_a_generation_that_failed_inside_a_200_is_asked_again():
+    with StandIn(intercept=in_turn(chat_reply("Half a rep", "error"))) as server:
+        assert ch.collect(server.url, ["q"])[0].response == "Q"
+
+
+def test_a_gateways_note_of_success_is_no_error():
+    body = {"code": 0, "message": "success", "detail": None, **chat_reply("a").body}
+    with StandIn(lambda _: Raw(200, body)) as server:
+        assert ch.collect(server.url, ["q"])[0].response == "a"
+
+
+def test_one_filtered_prompt_does_not_end_the_run():
+    refusal = Raw(400, {"error": {"message": "Filtered: temperature", "code": "content_filter"}})
+    with StandIn(lambda prompt: refusal if prompt == "b" else prompt) as server:
+        replies = ch.collect(server.url, ["a", "b", "c"])
+    assert [(reply.response, reply.finish_reason, reply.temperature) for reply in replies] == [
+        ("a", "stop", 0.7),
+        ("", "content_filter", 0.7),
+        ("c", "stop", 0.7),
+    ]
+
+
+def test_a_server_that_streams_unasked_can_be_told_not_to():
+    with StandIn() as server:
+        ch.collect(ch.Endpoint(server.url, extra_body={"stream": False}), ["q"])
+        with pytest.raises(ch.InputError, match="streaming"):
+            ch.Endpoint(server.url, extra_body={"stream": True})
+    assert server.requests[0].body["stream"] is False
+
+
 def test_a_prompt_with_half_a_character_is_sent():
     with StandIn() as server:
         ch.collect(server.url, ["é \ud83d"])

@@ -11,11 +11,12 @@ from ..errors import InputError, ModelError
 from .credentials import Credentials
 from .endpoint import Endpoint
 from .retrying import BusyError, DeadlineError, TransientError, UnreachableError, parse_retry_after
-from .wire import read_error
+from .wire import Complaint, read_error
 
 MAX_REPLY_BYTES = 4 << 20
 
 _HEADERS = {"accept-encoding": "gzip", "content-type": "application/json"}
+_FILTER_CODES = {"content_filter", "content_policy_violation", "invalid_prompt"}
 _ADVICE = {
     401: "Check the API key (api_key_env); your Hugging Face token is sent only if you ask",
     402: "Check the account's credit",
@@ -29,6 +30,10 @@ class RefusedError(ModelError):
     def __init__(self, message: str, complaint: str) -> None:
         super().__init__(message)
         self.complaint = complaint
+
+
+class FilteredError(ModelError):
+    """A content filter refused this one prompt, and would again."""
 
 
 class Connection:
@@ -109,16 +114,19 @@ class Connection:
             if body is None:
                 raise TransientError(self.describe("answered with no JSON", text))
             return body
-        inner_status, said = error or (None, "an HTML page" if is_page else text)
+        error = error or Complaint("an HTML page" if is_page else text)
         # Gateways wrap the errors of the server behind them in a 200.
-        status = (inner_status or 200) if response.is_success else response.status_code
-        if "insufficient_quota" in text:  # OpenAI's 429 for an empty account: waiting cannot help
-            raise ModelError(f"{self.describe('refuses', said).rstrip('.')}. {_ADVICE[402]}.")
-        raise self._classify(status, said, response.headers)
+        status = (error.status or 200) if response.is_success else response.status_code
+        raise self._classify(status, error, response.headers)
 
-    def _classify(self, status: int, said: str, headers: httpx.Headers) -> ModelError:
+    def _classify(self, status: int, error: Complaint, headers: httpx.Headers) -> ModelError:
+        said = error.message
         message = self.describe(f"answered {status}" + " with an error" * (status == 200), said)
         retry_after = parse_retry_after(headers.get("retry-after", ""))
+        if error.code in _FILTER_CODES:
+            return FilteredError(message)
+        if error.code == "insufficient_quota":  # OpenAI's 429 for an empty account
+            status = 402
         if status in (429, 503, 529):
             return BusyError(message, retry_after)
         if status in (200, 408, 424) or status >= 500:

@@ -12,7 +12,7 @@ from ..errors import InputError
 if TYPE_CHECKING:
     import httpx
 
-_OWN_FIELDS = {"messages", "temperature", "max_tokens", "max_completion_tokens", "stream"}
+_OWN_FIELDS = {"messages", "temperature", "max_tokens", "max_completion_tokens"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,6 +51,8 @@ class Endpoint:
             raise InputError("concurrency and timeout must be above 0, and retries 0 or more.")
         if taken := _OWN_FIELDS & set(self.extra_body or ()):
             raise InputError(f"extra_body cannot set {min(taken)}: each query sets it.")
+        if (self.extra_body or {}).get("stream"):
+            raise InputError("extra_body cannot turn streaming on: replies are read whole.")
         if bool(self.api_key_env) + bool(self.api_key) + self.send_hf_token > 1:
             raise InputError("Give only one of api_key_env, api_key and send_hf_token.")
 

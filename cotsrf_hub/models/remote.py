@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from contextlib import ExitStack
 from pathlib import PurePath
 from typing import Any
@@ -15,13 +15,13 @@ from ..journal import digest
 from ..records import ModelFacts, Reply, Request
 from .base import Backend, Deliver, Query
 from .classifying import as_response
-from .connection import Connection, RefusedError
+from .connection import Connection, FilteredError, RefusedError
 from .credentials import Credentials
 from .endpoint import Endpoint
 from .retrying import RetryLoop
-from .wire import generate_body, locate, read_completion
+from .wire import Completion, generate_body, locate, read_completion
 
-_GRACE_SECONDS = 5  # after Ctrl-C, for replies that are on their way
+logger = logging.getLogger("cotsrf_hub")
 
 
 class RemoteBackend(Backend):
@@ -54,10 +54,12 @@ class RemoteBackend(Backend):
         portal = self._portal = self._portal or self._connect()
         work = portal.start_task_soon(self._loop.run, queries, deliver)
         try:
+            _finish(work)
             work.result()
         except KeyboardInterrupt:
             portal.call(self._loop.stop)
-            wait([work], _GRACE_SECONDS)
+            logger.warning("Waiting for the replies on their way. Ctrl-C again drops them.")
+            _finish(work)  # no longer than the endpoint's timeout
             raise
         finally:
             work.cancel()
@@ -92,6 +94,8 @@ class RemoteBackend(Backend):
         sent = self._body(request, temperature)
         try:
             body, headers = await self._connection.post(sent)
+        except FilteredError:  # as an error, it would stop every repeat of the run at this prompt
+            return self._reply(request, temperature, Completion("", "", "content_filter"))
         except RefusedError as refusal:
             if "max_tokens" in sent and _wants_other_length_field(refusal.complaint):
                 self._length_field = "max_completion_tokens"
@@ -108,6 +112,9 @@ class RemoteBackend(Backend):
         if _is_transformers_serve(body, headers) and "generation_config" not in sent:
             self._needs_do_sample = True
             temperature = None if temperature else temperature  # it may have been greedy
+        return self._reply(request, temperature, completion)
+
+    def _reply(self, request: Request, temperature: float | None, completion: Completion) -> Reply:
         redact = self._credentials.redact_reply
         return Reply(
             request.prompt,
@@ -139,6 +146,11 @@ class RemoteBackend(Backend):
             **{field: value for field, value in optional.items() if value is not None},
             **extras,
         }
+
+
+def _finish(work: Future[None]) -> None:
+    while not work.done():
+        wait([work], 0.2)  # in steps, since Ctrl-C cannot break an endless wait on Windows
 
 
 def _wants_other_length_field(complaint: str) -> bool:

@@ -15,6 +15,15 @@ class Completion(NamedTuple):
     finish_reason: str | None
 
 
+class Complaint(NamedTuple):
+    message: str
+    code: str = ""  # an HTTP status, or a name such as "content_filter"
+
+    @property
+    def status(self) -> int | None:
+        return int(self.code) if re.fullmatch(r"[45]\d\d", self.code, re.ASCII) else None
+
+
 def locate(endpoint: Endpoint, classify: bool = False) -> tuple[str, str]:
     """The route, and the URL to post to, with its query but no password."""
     url = endpoint.public_url
@@ -55,17 +64,20 @@ def read_completion(body: Any) -> Completion | None:
     return Completion(response, reasoning, _FINISH_REASONS.get(reason, reason) or None)
 
 
-def read_error(body: Any) -> tuple[int | None, str] | None:
-    """The status, if it gives one, and the message of an error body. None if it is no error."""
+def read_error(body: Any) -> Complaint | None:
+    """What an error body says. None if it is no error."""
     match body:
         case {"error": error} | {"choices": [{"error": error}, *_]} if error:
-            return read_error({"detail": error}) or (None, str(error))
+            return read_error({"detail": error}) or Complaint(str(error))
+        case {"choices": [{"finish_reason": "error"}, *_]}:
+            return Complaint("the generation failed part of the way")
+        case {"choices": [_, *_]} | {"generated_text": _}:  # some add "message": "success"
+            return None
         case {"detail": {"message": message} as error} | ({"message": message} as error):
             code, field = str(error.get("code")), error.get("param")
-            status = int(code) if re.fullmatch(r"[45]\d\d", code, re.ASCII) else None
-            return status, f"{message} ({field})" if field else str(message)
+            return Complaint(f"{message} ({field})" if field else str(message), code)
         case {"detail": detail}:
-            return None, str(detail)
+            return Complaint(str(detail))
     return None
 
 
