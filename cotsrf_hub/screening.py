@@ -51,10 +51,10 @@ def screen(replies: Sequence[Reply]) -> Screened:
     usable: dict[tuple[str, str], Reply] = {}
     unusable: Counter[str] = Counter()
     for reply, form in zip(replies, forms, strict=True):
-        if not reply.text:
-            unusable[EMPTY] += 1
-        elif reply.finish_reason == "content_filter":
+        if reply.finish_reason == "content_filter":
             unusable[FILTERED] += 1
+        elif not reply.text:
+            unusable[EMPTY] += 1
         elif len(reply.text) < SHORTEST_REPLY:
             unusable[TOO_SHORT] += 1
         elif len(prompts_by_form[form]) > 1:

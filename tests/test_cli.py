@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -55,6 +56,14 @@ def test_exit_status_and_json(folder, tmp_path, capsys, style, count, outcome, s
     shown = json.loads(capsys.readouterr().out)
     assert (shown["outcome"], shown["queries"]) == (outcome, count)
     assert "score" in shown
+
+
+def test_a_name_that_the_terminal_cannot_show_costs_no_verdict(folder, tmp_path, monkeypatch):
+    file = tmp_path / "模型.jsonl"
+    ch.collect(Writer("source", seed=1), prompts(40), out=file)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252"))
+    assert main(["verify", folder, str(file)]) == 0
+    assert rb"\u6a21" in written.getvalue()
 
 
 def test_collect_then_compare_and_identify(folder, tmp_path, capsys):

@@ -1,6 +1,7 @@
 """The `cotsrf` command. Each command parses, calls the public API, and prints."""
 
 import argparse
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that it cannot encode costs no verdict
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = build_parser().parse_args(argv)
     logger, handler = logging.getLogger("cotsrf_hub"), logging.StreamHandler()
     logger.setLevel(logging.INFO)

@@ -8,6 +8,7 @@ from typing import Any
 import httpx
 
 from ..errors import InputError, ModelError
+from ..terminal import printable
 from .credentials import Credentials
 from .endpoint import Endpoint
 from .retrying import BusyError, DeadlineError, TransientError, UnreachableError, parse_retry_after
@@ -78,8 +79,7 @@ class Connection:
 
     def describe(self, problem: str, detail: str = "") -> str:
         """One line. `detail` comes from the server, so it may hold a key or terminal codes."""
-        printable = (c if c.isprintable() else " " for c in self._credentials.redact(detail)[:300])
-        detail = " ".join("".join(printable).split())
+        detail = " ".join(printable(self._credentials.redact(detail)[:300]).split())
         return f"{self._name} {problem}" + (f": {detail}" if detail else "")
 
     async def _read(self, response: httpx.Response) -> bytes:
