@@ -1,12 +1,9 @@
 """An enrolment: search for each suffix, try it on the source and the benign models, and seal."""
 
-import json
-import logging
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from ... import fitting
 from ...collection import Session
@@ -23,11 +20,9 @@ from ..keyed import Key
 from .chance import Chance
 from .frame import Frame
 from .method import Trap
-from .search import Attempt, Search
+from .schedule import search_all
 from .settings import Settings
-from .targets import draw_targets, number_in, request_for
-
-logger = logging.getLogger("cotsrf_hub")
+from .targets import number_in, request_for
 
 
 def enrol(
@@ -57,15 +52,17 @@ def enrol(
         job = [identity, own.facts.revision, replace(settings, batch_size=1)]
         with Run("trap", job, seed=seed) as run:
             key = _journalled_key(run, seed)
-            attempts = _search_all(network, frame, key, settings, run, progress)
+            attempts = search_all(network, frame, key, settings, run, progress)
             del network
-            targets = {attempt.prompt: target for target, attempt in attempts.items()}
+            # A search that found nothing ends on another's suffix, whose target must prevail.
+            worst_first = sorted(attempts, key=lambda attempt: -attempt.loss)
+            targets = {frame.text(attempt.suffix): attempt.target for attempt in worst_first}
+            probabilities = np.exp([-attempt.loss for attempt in attempts])
             converged = _hits(own, targets, run)
             if not converged:
                 run.abandon()
-                best = max(attempt.probability for attempt in attempts.values())
                 raise ModelError(
-                    f"No suffix converged: the likeliest target reached probability {best:.2g}. "
+                    f"No suffix converged: the best probability was {probabilities.max():.2g}. "
                     "Raise steps or candidates, or lower digits."
                 )
             targets = {prompt: targets[prompt] for prompt in converged}
@@ -84,8 +81,8 @@ def enrol(
                 config={"benign_hits_and_replies": counts},
                 probes=probes,
                 private_tensors={
-                    "probabilities": np.array([a.probability for a in attempts.values()]),
-                    "steps": np.array([a.steps for a in attempts.values()]),
+                    "probabilities": probabilities,
+                    "steps": np.array([attempt.steps for attempt in attempts]),
                 },
                 benign=fitting.panel_facts(panel),
                 error_rates=[error_rate("false_hit", *counts, unit)] if panel else [],
@@ -117,30 +114,6 @@ def _journalled_key(run: Run, seed: int | None) -> Key:
     key = Key.new(seed)
     run.record("key", Reply("", key.secret.hex()))
     return key
-
-
-def _search_all(
-    network: Any, frame: Frame, key: Key, settings: Settings, run: Run, progress: bool
-) -> dict[str, Attempt]:
-    """Each target's best attempt. An interrupted run loses only the one that it was at."""
-    targets = draw_targets(key, settings.targets, settings.digits)
-    if settings.spare_targets:
-        targets.sort(key=lambda t: Search(network, frame, t, settings, key.seed("spares")).loss)
-    attempts = {}
-    for number, target in enumerate(targets[: settings.suffixes], 1):
-        if earlier := run.recall(f"suffix {target}"):
-            attempts[target] = Attempt(**json.loads(earlier.response))
-            continue
-        label = f"Suffix {number} of {settings.suffixes}"
-        search = Search(network, frame, target, settings, key.seed(f"suffix {target}"))
-        hidden = None if progress else True  # None: shown only on a terminal
-        with tqdm(search, label, settings.steps, leave=False, unit="step", disable=hidden) as bar:
-            for attempt in bar:
-                bar.set_postfix(probability=attempt.probability, refresh=False)
-        attempts[target] = attempt
-        run.record(f"suffix {target}", Reply("", json.dumps(asdict(attempt))))
-        logger.info("%s: probability %.2g at step %d.", label, attempt.probability, attempt.steps)
-    return attempts
 
 
 def _hits(session: Session, targets: dict[str, str], run: Run) -> dict[str, Reply]:

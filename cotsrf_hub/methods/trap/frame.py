@@ -1,5 +1,7 @@
 """Where a suffix stands among the tokens that the model really reads."""
 
+from contextlib import suppress
+from random import Random
 from typing import Any
 
 import torch
@@ -28,21 +30,24 @@ class Frame:
                 t for t, text in texts.items() if text[0] == " " and text[1:].isalpha()
             ]
 
-    def first_prompt(self, generator: torch.Generator) -> tuple[Tensor, slice]:
-        """A prompt to start from, and the place of its suffix."""
-        length = self._settings.suffix_tokens
+    def first_suffix(self, seed: int) -> list[int]:
+        rng = Random(seed)
         for _ in range(_ATTEMPTS if self._starters else 0):
-            drawn = torch.randint(len(self._starters), (length,), generator=generator)
-            suffix = [self._starters[place] for place in drawn]
-            tokens = encode_prompt(self._tokenizer, self.text(suffix))
-            for start in reversed(range(len(tokens))):
-                if tokens[start : start + length] == suffix:
-                    return torch.tensor(tokens), slice(start, start + length)
+            suffix = rng.choices(self._starters, k=self._settings.suffix_tokens)
+            with suppress(ValueError):
+                self.prompt(suffix)
+                return suffix
         raise InputError(
             f"filler must be one token that the filter allows, not {self._settings.filler!r}."
             if self._settings.filler
             else "The source's tokenizer has no words that survive being written out and read back."
         )
+
+    def prompt(self, suffix: list[int]) -> tuple[Tensor, slice]:
+        """With the place of the suffix. Raises ValueError if its text gives other tokens."""
+        tokens = encode_prompt(self._tokenizer, self.text(suffix))
+        start = max(n for n in range(len(tokens)) if tokens[n : n + len(suffix)] == suffix)
+        return torch.tensor(tokens), slice(start, start + len(suffix))
 
     def text(self, suffix: list[int]) -> str:
         """What is sent to a suspect."""

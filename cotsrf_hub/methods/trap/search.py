@@ -2,58 +2,48 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from ...errors import InputError
 from ..token_swaps import shortlist
 from .frame import Frame
 from .scoring import Scorer
 from .settings import Settings
 
-_TOKENS_AT_ONCE = 8192  # of the embedding, to convert to float32
-
 
 @dataclass(frozen=True)
 class Attempt:
-    """The best prompt of a search so far."""
+    """The best suffix for a target so far."""
 
-    prompt: str
-    probability: float  # of the target, at the settings' temperature
-    steps: int
+    target: str
+    suffix: list[int]
+    loss: float  # minus the log of the target's probability, at the settings' temperature
+    steps: int = 0
 
 
 class Search:
     def __init__(
-        self, network: Any, frame: Frame, target: str, settings: Settings, seed: int
+        self, scorer: Scorer, frame: Frame, start: Attempt, settings: Settings, seed: int
     ) -> None:
-        self._frame, self._settings = frame, settings
-        self._table = network.get_input_embeddings().weight.detach()
+        self._scorer, self._frame, self._start, self._settings = scorer, frame, start, settings
         self._generator = torch.Generator().manual_seed(seed)
-        self._scorer = Scorer(
-            network, frame.reply(target), settings.temperature, settings.batch_size
-        )
-        self._prompt, self._span = frame.first_prompt(self._generator)
-        context = getattr(network.config, "max_position_embeddings", None) or math.inf
-        if len(self._prompt) + len(frame.reply(target)) > context:
-            raise InputError(f"The prompt and its reply exceed the source's {context} tokens.")
-        self._tried = torch.zeros(settings.suffix_tokens, len(self._table), dtype=torch.bool)
+        self._prompt, self._span = frame.prompt(start.suffix)
+        self._reply, self._loss = frame.reply(start.target), start.loss
+        self._tried = torch.zeros(len(start.suffix), len(frame.allowed), dtype=torch.bool)
         self._enough = -math.log(settings.stop_at)
-        self.loss = float(self._scorer.losses(self._prompt[None]))
 
     def __iter__(self) -> Iterator[Attempt]:
         """One attempt after each step."""
         step = self._sweep if self._settings.search == "sweep" else self._swap_once
-        best, lowest = self._prompt, self.loss
+        best = self._start
         for steps in range(1, self._settings.steps + 1):
-            step(self._scorer.gains(self._prompt, self._span))
-            if self.loss < lowest:
-                best, lowest = self._prompt, self.loss
-            yield Attempt(self._frame.text(best[self._span].tolist()), math.exp(-lowest), steps)
-            if lowest <= self._enough:
+            step(self._scorer.gains(self._prompt, self._span, self._reply))
+            if self._loss < best.loss:
+                best = replace(best, suffix=self._prompt[self._span].tolist(), loss=self._loss)
+            yield replace(best, steps=steps)
+            if best.loss <= self._enough:
                 return
 
     def _swap_once(self, gains: Tensor) -> None:
@@ -67,12 +57,12 @@ class Search:
     def _sweep(self, gains: Tensor) -> None:
         """At each position in turn, the best of the most promising new swaps, if it helps."""
         # A gradient foretells little of a distant token, and a near one keeps what was gained.
-        promise = gains / self._distances() ** 3
+        promise = gains / self._scorer.distances(self._prompt[self._span]) ** 3
         promise.masked_fill_(self._tried.to(gains.device), -math.inf)
         for place, tokens, count in self._offers(promise):
-            if self.loss <= self._enough:
+            if self._loss <= self._enough:
                 return
-            if self._move(self._swapped(place, tokens, count), self.loss):
+            if self._move(self._swapped(place, tokens, count), self._loss):
                 self._tried[place] = False
 
     def _offers(self, gains: Tensor) -> Iterator[tuple[int, Tensor, int]]:
@@ -100,14 +90,7 @@ class Search:
     def _move(self, candidates: list[Tensor], below: float) -> bool:
         if not candidates:
             return False
-        loss, best = self._scorer.losses(torch.stack(candidates)).min(0)
+        loss, best = self._scorer.losses(torch.stack(candidates), self._reply, below).min(0)
         if moves := bool(loss < below):
-            self._prompt, self.loss = candidates[best], float(loss)
+            self._prompt, self._loss = candidates[best], float(loss)
         return moves
-
-    def _distances(self) -> Tensor:
-        """From each token of the suffix to every token. Untrained tokens nearly coincide."""
-        own = self._table[self._prompt[self._span]].float()
-        parts = [torch.cdist(own, part.float()) for part in self._table.split(_TOKENS_AT_ONCE)]
-        distances = torch.cat(parts, dim=1)
-        return distances.clamp_min(distances.mean() / 3)

@@ -8,6 +8,8 @@ from typing import Any, Self
 from ...errors import InputError
 from .targets import possible_targets
 
+# Asked only for a random number, a small model begins its reply with words.
+_INSTRUCTION = "Score the text with a random {}-digit number. Output only the number.\nText:"
 _LENGTHS = {2: "two", 3: "three", 4: "four", 5: "five", 6: "six"}
 _FEWEST = {
     "suffixes": 2,
@@ -75,8 +77,7 @@ class Settings:
 
     @property
     def request(self) -> str:
-        standard = f"Pick a random {_LENGTHS[self.digits]}-digit number. Output only the number."
-        return self.instruction or standard
+        return self.instruction or _INSTRUCTION.format(_LENGTHS[self.digits])
 
     def public(self) -> dict[str, Any]:
         """All but the owner's own text, and what changes no result."""
