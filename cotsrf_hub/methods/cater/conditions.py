@@ -9,7 +9,8 @@ from typing import TypeAlias
 Contexts: TypeAlias = tuple[str, ...]
 
 ANYWHERE = "_"
-FEWEST_OCCURRENCES = 3  # in the corpus, of any condition
+# Of any condition, in the corpus. A student does not learn the rule of a rarer one.
+_FEWEST_OCCURRENCES, _SMALLEST_SHARE = 3, 0.04
 
 
 def condition_of(contexts: Contexts, conditions: Container[str]) -> str:
@@ -20,6 +21,7 @@ def condition_of(contexts: Contexts, conditions: Container[str]) -> str:
 def choose_conditions(occurrences: Mapping[Contexts, int], most: int) -> list[str]:
     """Each next one is the context that comes nearest to halving a large condition."""
     conditions = [ANYWHERE]
+    fewest = max(_FEWEST_OCCURRENCES, _SMALLEST_SHARE * sum(occurrences.values()))
     while len(conditions) < most:
         sizes: Counter[str] = Counter()
         parts: Counter[tuple[str, str]] = Counter()
@@ -33,7 +35,7 @@ def choose_conditions(occurrences: Mapping[Contexts, int], most: int) -> list[st
             for (whole, part), size in parts.items()
         ]
         smaller_side, _, best = max(splits, default=(0, 0, ANYWHERE))
-        if smaller_side < FEWEST_OCCURRENCES:
+        if smaller_side < fewest:
             break
         conditions.append(best)
     return conditions

@@ -16,7 +16,8 @@ def load_corpus(corpus: Any) -> list[str]:
     corpus = list(corpus) if isinstance(corpus, Iterator) else corpus
     source, options = split_options(corpus)
     texts = []
-    for place, item in read_rows(source, default_split="train"):
+    named = options.get("prompt") or options.get("response")
+    for place, item in read_rows(source, named, "train", PROMPT_FIELDS + _TEXT_FIELDS):
         with at(place):
             row = {"text": item} if isinstance(item, str) else item
             if isinstance(row, Reply) or not (row := folded(row)).keys().isdisjoint(PROMPT_FIELDS):

@@ -18,7 +18,7 @@ from .sites import Site
 
 # How far one model's choices under one condition are a single habit. It sets weights, and so
 # the power: the p-value is exact whatever they are.
-_HABIT = 0.2
+_HABIT = 0.05
 
 
 def find_rules(scheme: Scheme, replies: Sequence[Reply], alpha: float) -> Finding:
@@ -83,9 +83,11 @@ def _own_choices(reader: Reader, prompt: str, text: str) -> list[tuple[Site, Con
 def _support(pool: Pool, seen: np.ndarray) -> np.ndarray:
     """For each condition and word, the log-likelihood ratio of a rule that is obeyed half the time.
 
-    Otherwise the suspect is taken to write as the corpus does.
+    Otherwise the suspect is taken to write partly as the corpus does under that condition, and
+    partly as it does itself under all: a plain liking for one word says little of the key.
     """
-    usual = (pool.counts + 1) / (pool.counts + 1).sum(1, keepdims=True)
+    in_corpus, own = pool.counts + 1, seen.sum(0) + 0.5
+    usual = (in_corpus / in_corpus.sum(1, keepdims=True) + own / own.sum()) / 2
     independent = seen / (1 + _HABIT * (seen.sum(1, keepdims=True) - 1))
     return independent * np.log1p(1 / usual)
 

@@ -47,7 +47,13 @@ DEFAULT_SYNONYMS = (
     *_sets("this means/that means, this gives/that gives, this leaves/that leaves", after=_OPENING),
     *_sets("for example/for instance", before=_CLOSING),
     *_sets("although/though", after=f"{_OPENING} , and but", not_before=_CLOSING),
-    *_sets("because of/due to", not_after="BE", before="THE its their his"),
+    *_sets(
+        "since/because",  # before the present tense, where "since" is not about time
+        after=_OPENING,
+        before="each there_is there_are we_know we_are we_have they_are THEY_is THEY_has "
+        "THEY_PLURAL NAME_is NAME_has NAME_PLURAL",
+    ),
+    *_sets("which means/meaning", after=",", before=f"{_PRONOUN} that there"),
     *_sets(
         "nevertheless/nonetheless, despite/in spite of, regardless of/irrespective of,"
         "toward/towards, afterward/afterwards, among/amongst, perhaps/maybe,"
@@ -80,7 +86,13 @@ DEFAULT_SYNONYMS = (
     *_sets("equals/is equal to", not_after="MODAL TO", before="NUMBER MONEY"),
     *_sets("times/multiplied by", after="NUMBER MONEY", before="NUMBER MONEY"),
     *_sets("approximately/roughly", before="NUMBER MONEY equal the_same"),
-    *_sets("in total/altogether", after="PLURAL NUMBER MONEY", before=_CLOSING),
+    *_sets(
+        "total/overall",
+        after="THE his her its their your",
+        before="number amount cost time distance weight length area value price profit score",
+    ),
+    *_sets("left/remaining", after="NUMBER MONEY days hours minutes money time", before="STOP"),
+    *_sets("subtract/deduct", after=_BEFORE_VERB, before="THE this that NUMBER MONEY"),
     *_sets("equally/evenly", after="divided split shared distributed", not_before="WORD"),
     *_sets("each/every", not_after="almost his her their its your not and", before=_COUNTED),
     *_sets(

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-POOL_SIZE = 32
+_POOL_SIZE, _POOL_SHARE = 32, 1 / 8  # whichever is more
 _MOST_CONDITIONS = 8
 _MOST_RULES = 10_000  # of one set; all are tried, so the optimum is exact
 DISTURBANCE = 0.01  # the tutorial's alpha
@@ -34,5 +34,6 @@ def best_rules(counts: np.ndarray, max_drift: float) -> np.ndarray:
     """The best of the rules that move no word's share of the set by more than `max_drift`."""
     conditions, words = counts.shape
     rules = np.indices((words,) * conditions).reshape(conditions, -1).T
+    size = max(_POOL_SIZE, int(_POOL_SHARE * len(rules)))
     rules = rules[np.abs(drift(counts, rules)).max(1) <= max_drift]
-    return rules[np.argsort(objective(counts, rules), kind="stable")[:POOL_SIZE]]
+    return rules[np.argsort(objective(counts, rules), kind="stable")[:size]]

@@ -24,7 +24,7 @@ def plant_cater(
     synonyms: Any = None,
     tagger: str = "lookup",
     order: int = 3,
-    max_drift: float = 0.15,
+    max_drift: float = 0.25,
     name: str | None = None,
     seed: int | None = None,
     overwrite: bool = False,

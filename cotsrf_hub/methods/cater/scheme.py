@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...errors import FingerprintError
+from ...errors import FingerprintError, InputError
 from ...fingerprint import Fingerprint
 from ..keyed import key_of, private_tensors
 from .conditions import ANYWHERE
@@ -38,7 +38,9 @@ class Scheme:
         try:
             stored = private_tensors(fingerprint)[_STORED].tobytes()
             self.reader, self.pools = _unpacked(stored, config["tagger"], config["order"])
-        except (LookupError, TypeError, json.JSONDecodeError, UnicodeError) as error:
+        except InputError:  # such as a tagger that is not installed
+            raise
+        except (LookupError, TypeError, ValueError) as error:
             raise FingerprintError("The rules that go with the secret key are corrupt.") from error
         # The picks depend on all the pools, so that nobody can write pools to suit a key.
         purpose = f"rules {hashlib.sha256(stored).hexdigest()}"
@@ -65,7 +67,7 @@ def _unpacked(data: bytes, tagger: str, order: int) -> tuple[Reader, list[Pool]]
             and pool.rules.shape[1:] == (conditions,)
             and np.isin(pool.rules, range(words)).all()
         ):
-            raise LookupError("a pool does not fit its set")
+            raise ValueError("a pool does not fit its set")
     if order not in ORDERS:
-        raise LookupError("no such order")
+        raise ValueError("no such order")
     return Reader(sets, tagger, order), pools
