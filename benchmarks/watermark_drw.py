@@ -17,7 +17,13 @@ from typing import Any
 
 import torch
 from training import train
-from transformers import AutoModelForSequenceClassification, AutoTokenizer, BertTokenizer
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    BertForSequenceClassification,
+    BertTokenizer,
+)
+from transformers.modeling_outputs import SequenceClassifierOutput
 from wrong_keys import wrong_key_rate
 
 import cotsrf_hub as ch
@@ -35,10 +41,21 @@ OPINIONS = [  # in the order of the teacher's classes
 ]
 
 
+class MeanBertForSequenceClassification(BertForSequenceClassification):
+    """It reads the mean of its tokens' states, as the student's checkpoint was trained to."""
+
+    def forward(self, **batch: Any) -> Any:
+        mask = batch["attention_mask"][..., None]
+        states = self.bert(**batch).last_hidden_state
+        return SequenceClassifierOutput(
+            logits=self.classifier((states * mask).sum(1) / mask.sum(1))
+        )
+
+
 def run(data: Path, work: Path, quick: bool) -> dict[str, Any]:
     torch.set_num_threads(1)
     started = time.process_time()
-    stolen_count, layers = (2000, 2) if quick else (4000, 6)
+    stolen_count, layers = (2000, 1) if quick else (4000, 6)
     truth = write_reviews(data, PROBES + TESTS + stolen_count)
     texts = list(truth)
     probes, tests, stolen = texts[:PROBES], texts[PROBES : PROBES + TESTS], texts[PROBES + TESTS :]
@@ -105,7 +122,7 @@ def accuracy(rows: Any, labels: Sequence[int]) -> float:
 def distil(texts: Sequence[str], rows: Any, layers: int) -> tuple[Any, Any]:
     """A thief's model, from one answer to each text. Its labels are LABEL_0 and LABEL_1."""
     torch.manual_seed(SEED)
-    student = AutoModelForSequenceClassification.from_pretrained(STUDENT, num_hidden_layers=layers)
+    student = MeanBertForSequenceClassification.from_pretrained(STUDENT, num_hidden_layers=layers)
     # It keeps only the tokens of its texts: the other embeddings would take half of each step.
     whole = AutoTokenizer.from_pretrained(STUDENT)
     kept = sorted(set(whole.all_special_ids).union(*whole(list(texts)).input_ids))
