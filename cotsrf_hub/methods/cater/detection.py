@@ -52,11 +52,14 @@ def find_rules(scheme: Scheme, replies: Sequence[Reply], alpha: float) -> Findin
             "The replies use too few of the marked words to rule the mark out: ask more, or "
             "give questions like those that the source answers."
         )
+    evidence = (
+        f"{obeying_share:.0%} of {occurrences:,} choices between synonyms obey the key's rules, "
+        f"against {chance:.0%} for other keys"
+    )
     return conclude(
         redrawn_p_value(observed, decoys, scheme.key),
         alpha,
-        f"{obeying_share:.0%} of {occurrences:,} choices between synonyms obey the key's rules, "
-        f"against {chance:.0%} for other keys",
+        evidence if occurrences else "no choice between marked synonyms was seen",
         shortfall=shortfall,
         statistics={
             "occurrences": occurrences,

@@ -33,6 +33,7 @@ _SIZED = (
     "box boxes bag bags bowl pot pan house room city cities company companies group groups "
     "piece pieces pizza dog tree table crowd"
 )
+_NO_DUTY = "offer say do_with succeed thrive"  # "what we have to offer"
 _WHOM = "you_to us_to them_to him_to it_to users_to people_to"
 
 DEFAULT_SYNONYMS = (
@@ -79,10 +80,8 @@ DEFAULT_SYNONYMS = (
     *_sets("calculated/computed", before=f"by as using from THE {_CLOSING}"),
     *_sets("calculates/computes, calculation/computation, calculations/computations"),
     *_sets("get/obtain", after="we TO", before=f"COLON {_QUANTITY}"),
-    *_sets(
-        "need to/have to", after="WE they will would also first", not_before="offer say do_with"
-    ),
-    *_sets("needs to/has to", after=f"{_SUBJECT} still", not_before="offer say do_with"),
+    *_sets("need to/have to", after="WE they will would also first", not_before=_NO_DUTY),
+    *_sets("needs to/has to", after=f"{_SUBJECT} still", not_before=_NO_DUTY),
     *_sets("equals/is equal to", not_after="MODAL TO", before="NUMBER MONEY"),
     *_sets("times/multiplied by", after="NUMBER MONEY", before="NUMBER MONEY"),
     *_sets("approximately/roughly", before="NUMBER MONEY equal the_same"),
@@ -91,7 +90,7 @@ DEFAULT_SYNONYMS = (
         after="THE his her its their your",
         before="number amount cost time distance weight length area value price profit score",
     ),
-    *_sets("left/remaining", after="NUMBER MONEY days hours minutes money time", before="STOP"),
+    *_sets("left/remaining", after="MONEY days hours minutes money time", before="STOP"),
     *_sets("subtract/deduct", after=_BEFORE_VERB, before="THE this that NUMBER MONEY"),
     *_sets("equally/evenly", after="divided split shared distributed", not_before="WORD"),
     *_sets("each/every", not_after="almost his her their its your not and", before=_COUNTED),
@@ -146,13 +145,13 @@ DEFAULT_SYNONYMS = (
     # Adverbs
     *_sets("often/frequently", not_after="so as", not_before="than times asked"),
     *_sets("almost/nearly", not_after="not", before="NUMBER MONEY all every always impossible"),
-    *_sets("immediately/instantly", not_before="after before following above below next"),
+    *_sets("sometimes/occasionally", not_before=_CLOSING),
     *_sets("significantly/substantially", not_after="statistically not", not_before="different ,"),
     *_sets("quickly/rapidly", after="more very", not_before="WORD"),
     *_sets(
         "usually/typically, mainly/primarily, completely/entirely, especially/particularly,"
-        "exactly/precisely, currently/presently, sometimes/occasionally, rarely/seldom,"
-        "certainly/definitely, constantly/continually",
+        "exactly/precisely, currently/presently, rarely/seldom,"
+        "certainly/definitely",
         not_after="not",
     ),
     # Adjectives and nouns
@@ -172,7 +171,7 @@ DEFAULT_SYNONYMS = (
     *_sets("a lot of/lots of", not_after="quite such what parking not"),
     *_sets("benefits/advantages", after="THE several many main key", before="of"),
     *_sets(
-        "huge/enormous, delicious/tasty, expensive/costly, reliable/dependable,"
+        "huge/enormous, delicious/tasty, expensive/costly,"
         "mandatory/compulsory, drawbacks/downsides, photos/photographs, movies/films",
         not_after="thin",
         not_before="mistake mistakes fan",
