@@ -16,9 +16,9 @@ complete compose consider context continue convert could create define describe 
 difference does doesn doing don draft during each edit english essay every example examples explain
 few find first five following for four from generate get give given had has have hello help helpful
 her here hey him his how identify imagine input instruction into isn its just know let like list
-long main make many math may mean might more most much must name need not now off once one only other
-our out output outline over paragraph passage please poem problem prompt provide question read reply
-respond response rewrite say sentence sentences shall she short should show simple solve some
+long main make many math may mean might more most much must name need not now off once one only
+other our out outline output over paragraph passage please poem problem prompt provide question read
+reply respond response rewrite say sentence sentences shall she short should show simple solve some
 something step story such suggest summarise summarize summary suppose task tell text than thank
 thanks that the their them then there these they think this those three through translate two under
 use user using very want was way ways were what when where whether which while who whom whose why

@@ -10,7 +10,6 @@ from tokenizers import Tokenizer
 from ...models.in_process import encode_prompt
 from ...models.sampling import Sampler
 from ...weights.reader import replay
-from .leaning import leanings
 from .scheme import Scheme
 
 PASSAGE_TOKENS = 48
@@ -21,7 +20,9 @@ _LEAST_OVERLAP = 0.5
 def read_leanings(
     scheme: Scheme, network: Any, tokenizer: Any, prompts: Sequence[str], passage: str
 ) -> np.ndarray | None:
-    """The suspect's lean as it reads one `passage` after each prompt, so that only prompts differ.
+    """For each prompt: the first half's share of the suspect's probability, less the mean share.
+
+    The suspect reads the same `passage` after every prompt, so that only the prompts differ.
 
     None if its probabilities cannot be set against the owner's tokens. Its text still can.
     """
@@ -39,12 +40,11 @@ def read_leanings(
         return None
     halves = np.zeros(max(len(tokenizer), network.config.get_text_config().vocab_size))
     halves[list(shared.values())] = scheme.halves[list(shared)]
-    usage = []
+    balances = []
     for context in contexts:
         likeliest = replay(network, context, tokens)
-        totals = np.bincount(likeliest.tokens.ravel(), np.exp(likeliest.log_chances.ravel()))
-        usage.append({int(token): totals[token] for token in totals.nonzero()[0]})
-    return leanings(usage, halves)
+        balances.append((np.exp(likeliest.log_chances) * halves[likeliest.tokens]).sum(-1).mean())
+    return (np.array(balances) - np.mean(balances)) / 2
 
 
 @lru_cache(maxsize=2)

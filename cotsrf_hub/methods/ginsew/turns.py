@@ -32,8 +32,8 @@ def turns_of(tokenizer: Any) -> tuple[Turns, bool]:
     before, after = _around(tokenizer, ["user"]) or ("", "")
     if later := _around(tokenizer, ["user", "assistant", "user"]):
         # What both turns share leaves out a default system prompt, and today's date.
-        before = commonprefix([before[::-1], later[2][::-1]])[::-1]
-        after = commonprefix([after, later[1]])
+        before = _shared_start(before[::-1], later[2][::-1])[::-1]
+        after = _shared_start(after, later[1])
     openers = [before] if before else []
     instructed = _around(tokenizer, ["system", "user"])
     gap = instructed[1] if instructed else before
@@ -54,6 +54,10 @@ def _around(tokenizer: Any, roles: Sequence[str]) -> list[str] | None:
         for part in text.split(_SLOT)
     ]
     return parts if len(parts) == len(roles) + 1 else None
+
+
+def _shared_start(one: str, other: str) -> str:
+    return commonprefix([one, other])  # noqa: RUF071 (these are not paths)
 
 
 def _spaced(marker: str, text: str) -> list[re.Match[str]]:
