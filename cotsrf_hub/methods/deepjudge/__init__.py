@@ -11,7 +11,6 @@ from ..base import Suspect
 from ..keyed import KeyedMethod
 from .casebook import MOST_TESTS, Casebook
 from .judging import ALPHA, judge
-from .profiles import read_profile
 
 _OPTIONS = {"questions", "tests", "layer", "name", "seed", "out", "overwrite", "progress"}
 _PREMISE = (
@@ -32,8 +31,8 @@ class DeepJudge(KeyedMethod):
     caveats: ClassVar[Mapping[Outcome, tuple[str, ...]]] = {
         Outcome.MATCH: (_PREMISE,),
         Outcome.NO_MATCH: (
-            "Not found is no proof of independence: a distilled or heavily retrained copy can be "
-            "as far from the source as the references are.",
+            "Not found is no proof of independence: a distilled or heavily retrained copy, or one "
+            "that samples when it is asked not to, can be as far from the source as any reference.",
         ),
     }
     alpha = ALPHA
@@ -72,5 +71,4 @@ class DeepJudge(KeyedMethod):
         return examine(suspect, Casebook.of(fingerprint).suite, prompts)
 
     def weigh(self, fingerprint: Fingerprint, replies: Sequence[Reply], alpha: float) -> Finding:
-        casebook = Casebook.of(fingerprint)
-        return judge(casebook, *read_profile(casebook.suite, replies), alpha)
+        return judge(Casebook.of(fingerprint), replies, alpha)

@@ -73,6 +73,7 @@ def _inside(probe: Probe, suite: Suite) -> dict[str, dict[str, Any]]:
         # A few loud neurons would otherwise decide every metric.
         outputs = (outputs - outputs.mean(0)) / outputs.std(0).clamp(min=1e-6)
         arrays["gram"] = outputs @ outputs.T / outputs.shape[1]
+        build["neurons"] = str(outputs.shape[1])  # so that its peers have all its metrics
         if outputs.shape[1] == suite.width:
             arrays["neurons"] = outputs[:, [case.neuron for case in suite.cases]]
     rounded = {name: torch.round(a, decimals=_DECIMALS).tolist() for name, a in arrays.items()}

@@ -11,7 +11,6 @@ from .probe import Probe
 
 _FEWEST_TOKENS, _MOST_TOKENS = 8, 32  # of a seed
 _ADVERSARIAL_SWAPS, _NEURON_SWAPS = 6, 3
-_KEPT_ENDING = 1
 _CANDIDATES = 16  # tried for each swap
 _SURE = 0.9  # of a wrong answer, where the search ends
 
@@ -97,7 +96,7 @@ class Grower:
         ids = torch.tensor([row], device=self._probe.network.device)
         gains = swap_gains(self._embedding, ids, lambda embeds: loss(inputs_embeds=embeds))
         # With another last token, every language model would go on otherwise.
-        free = slice(start, end - _KEPT_ENDING * self._continues)
+        free = slice(start, end - 1 if self._continues else end)
         gains, tokens = shortlist(gains[:, free], ids[:, free], self._allowed, _CANDIDATES // 2)
         offered = tokens.flatten().tolist()
         candidates: dict[str, list[int]] = {}

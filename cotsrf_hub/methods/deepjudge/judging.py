@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...records import Reply
 from ...verdict import Finding, Outcome
 from ..keyed.conclusion import score_of
 from .casebook import FEWEST_TESTS, Casebook, Profile
 from .metrics import CKA, NEURON_WISE, OUTSIDE, distances
+from .profiles import read_profile
 
 ALPHA = 0.05  # a rank cannot go lower with nineteen references
 OUTSIDE_MARGIN, INSIDE_MARGIN = 0.9, 0.6  # the paper's
-_RISE_WITH_ABILITY = {"JSD", CKA}  # an able model is near to every other
 _EVEN_HANDED = ("JSD", "LOD", "LAD", CKA)  # the others ask about the source's own quirks
 _LEAST_SEEDS_RIGHT = 0.5  # of what lies above chance
 
@@ -25,7 +26,7 @@ class Standing:
     distances: dict[str, float]  # from the source, for the metrics that apply
     thresholds: dict[str, float]
     reordered: bool  # the source's representation, in other neurons
-    rivals: int  # references as near to the source, or as near to it as the source is
+    rivals: int  # references as near to the source as it is, or else as near to it as the source is
 
     @property
     def votes(self) -> list[str]:
@@ -33,7 +34,10 @@ class Standing:
 
     @property
     def voted_copy(self) -> bool:
-        return 2 * len(self.votes) > len(self.distances) and not {*self.votes} <= _RISE_WITH_ABILITY
+        """Ability or weakness can sway one of the other metrics, but not single neurons."""
+        if {*self.votes}.isdisjoint(NEURON_WISE):
+            return len(self.votes) == len(self.distances) > 1
+        return 2 * len(self.votes) > len(self.distances)
 
 
 def standing_of(matrices: dict[str, np.ndarray], suspect: int) -> Standing | None:
@@ -95,9 +99,8 @@ def references_needed(alpha: float) -> int:
     return math.ceil(1 / alpha) - 1
 
 
-def judge(
-    casebook: Casebook, suspect: Profile, taken: list[int], unusable: dict[str, int], alpha: float
-) -> Finding:
+def judge(casebook: Casebook, replies: Sequence[Reply], alpha: float) -> Finding:
+    suspect, taken, unusable = read_profile(casebook.suite, replies)
     if len(taken) < FEWEST_TESTS:
         reason = f"Only {len(taken)} tests have both their replies, and {FEWEST_TESTS} are needed."
         return Finding(reason=reason, unusable=unusable)
@@ -107,7 +110,7 @@ def judge(
         return Finding(reason=reason, unusable=unusable, hopeless=True)
 
     peers, count = peers_of(casebook, suspect.build), len(casebook.references)
-    p_value = min(1, (1 + standing.rivals) / (1 + peers))
+    p_value = min(1.0, (1 + standing.rivals) / (1 + peers))
     outcome = Outcome.INCONCLUSIVE
     if standing.voted_copy and p_value <= alpha:
         outcome, lead = Outcome.MATCH, "The vote and the rank both call the suspect a copy."
@@ -121,12 +124,14 @@ def judge(
         lead = "The vote calls the suspect a copy, but the rank does not."
     elif standing.votes and not standing.rivals:
         lead = "The suspect is nearer than every reference, but the vote does not call it a copy."
+    elif any(reply.temperature for reply in replies):
+        lead = "The replies were sampled, which can hide a copy: ask at temperature 0."
     else:
         outcome, lead = Outcome.NO_MATCH, "No sign of copying was found."
     votes = f" ({', '.join(standing.votes)})" if standing.votes else ""
     reason = (
         f"{lead} {len(standing.votes)} of {len(standing.distances)} metrics vote copy{votes}, and "
-        f"{standing.rivals} of {count} references are as near (p = {p_value:.2g})."
+        f"the suspect ranks {1 + standing.rivals} of {1 + count} (p = {p_value:.2g})."
     )
     return Finding(
         outcome=outcome,

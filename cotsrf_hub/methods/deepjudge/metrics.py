@@ -44,12 +44,14 @@ def _between(values: Sequence[Any], pairs: Callable[[np.ndarray], np.ndarray]) -
 
 
 def _fooled(answers: np.ndarray) -> np.ndarray:
-    """How often each model is right on a seed and wrong on its adversarial case.
+    """Each model's share of wrong adversarial answers, where it is right on the seed.
 
-    Counting only the latter would make a model that is always wrong look like the source.
+    Over all tests, a model that is always wrong would look like the source. For the same reason
+    the share is never of fewer than half of them.
     """
-    right = answers[0, ::2]
-    return ((answers[:, ::2] == right) & (answers[:, 1::2] != right)).mean(1)
+    labels = answers[0, ::2]
+    right = answers[:, ::2] == labels
+    return (right & (answers[:, 1::2] != labels)).sum(1) / right.sum(1).clip(len(labels) / 2)
 
 
 def _jsd(scores: Sequence[dict[str, float]]) -> np.ndarray:

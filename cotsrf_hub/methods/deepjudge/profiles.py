@@ -13,7 +13,7 @@ from ...records import Reply
 from ..keyed import measured
 from .casebook import Profile, Suite
 
-_FIRST_WORD = re.compile(r"\w+|\S")
+_FIRST_WORD = re.compile(r"\w{1,40}|\S")
 _LARGEST = 1e4  # standardised outputs are far smaller
 
 
@@ -24,22 +24,19 @@ def read_profile(
 
     A reply that holds no answer counts as a wrong one: left out, it would choose the tests.
     """
-    prompts = suite.prompts
-    known, first = set(prompts), dict[str, Reply]()
-    unusable = Counter[str]()
+    grouped: dict[str, list[Reply]] = {prompt: [] for prompt in suite.prompts}
+    strays: list[Reply] = []
     for reply in replies:
-        if reply.prompt not in known or reply.prompt in first:
-            unusable["repeated" if reply.prompt in first else "to other prompts"] += 1
-        else:
-            first[reply.prompt] = reply
-    taken = [n for n, case in enumerate(suite.cases) if {case.seed, case.adversarial} <= {*first}]
-    read = {p: answer_of(suite, first[p]) for n in taken for p in prompts[2 * n : 2 * n + 2]}
+        grouped.get(reply.prompt, strays).append(reply)
+    taken = [n for n, c in enumerate(suite.cases) if grouped[c.seed] and grouped[c.adversarial]]
+    pairs = ((suite.cases[n].seed, suite.cases[n].adversarial) for n in taken)
+    read = {prompt: _commonest(suite, grouped[prompt]) for pair in pairs for prompt in pair}
     answers = [answer for answer, _ in read.values()]
-    unusable["with no answer"] = answers.count("")
-    answered = 2 * answers.count("") < len(answers) and len(set(answers)) > 1
+    unusable = Counter({"to other prompts": len(strays), "with no answer": answers.count("")})
+    answered = 2 * answers.count("") < len(answers) and len(set(answers) - {""}) > 1
     scored = answered and all(scores for answer, scores in read.values() if answer)
-    rows = [read.get(prompt, ("", {})) for prompt in prompts]
-    inside = {n: measured(first[suite.cases[n].seed]) or {} for n in taken}
+    rows = [read.get(prompt, ("", {})) for prompt in suite.prompts]
+    inside = {n: measured(grouped[suite.cases[n].seed][0]) or {} for n in taken}
     build = inside[taken[0]].get("build") if taken else None
     profile = Profile(
         [answer for answer, _ in rows] if answered else None,
@@ -65,6 +62,13 @@ def answer_of(suite: Suite, reply: Reply) -> tuple[str, dict[str, float]]:
     text = reply.text if values is None else values.get("text")
     word = _FIRST_WORD.search(text) if isinstance(text, str) else None
     return word[0] if word else "", label_scores(values and values.get("scores"))
+
+
+def _commonest(suite: Suite, samples: Sequence[Reply]) -> tuple[str, dict[str, float]]:
+    """Among enough samples at any temperature, that is the model's likeliest answer."""
+    read = [answer_of(suite, reply) for reply in samples]
+    counts = Counter(answer for answer, _ in read if answer)
+    return max(read, key=lambda one: counts[one[0]])
 
 
 def _square(inside: dict[int, dict[str, Any]], name: str, size: int) -> np.ndarray | None:
