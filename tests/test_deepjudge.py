@@ -20,7 +20,7 @@ from cotsrf_hub.stress.compression import prune
 
 TOPICS = ["sea", "sky", "soil", "town"]
 WORDS = ["<pad>", "<s>", "so", *TOPICS, *(f"{t}{n}" for t in TOPICS for n in range(12))]
-WORDS += [f"rare{n}" for n in range(40)]
+WORDS += ["a", "b", "the", "1", *(f"rare{n}" for n in range(36))]
 ALPHA = 0.2  # for four references
 
 
@@ -122,7 +122,7 @@ def test_four_references_cannot_convict_at_the_default_alpha(judge, writers):
     verdict = ch.verify(judge, writers[0])
     assert (verdict.outcome, verdict.statistics["votes"]) == ("inconclusive", 7)
     assert "alpha 0.05 needs 19" in verdict.reason
-    assert "p-value is 0.2 or more" in judge.manifest.notes[0]
+    assert "p-value is at least 0.2" in judge.manifest.notes[0]
 
 
 def test_permuted_neurons_are_found_and_another_width_is_still_measured(judge, writers):

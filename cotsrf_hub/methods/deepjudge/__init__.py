@@ -13,7 +13,7 @@ from .casebook import MOST_TESTS, Casebook
 from .judging import ALPHA, judge
 
 _OPTIONS = {"questions", "tests", "layer", "name", "seed", "out", "overwrite", "progress"}
-_PREMISE = (
+_RANK_ONLY = (
     "The p-value is a rank among the owner's reference models. It holds for an innocent suspect "
     "that was made as they were. One that shares more with the source than they do, such as its "
     "base model or its training data, can match without being a copy."
@@ -29,12 +29,13 @@ class DeepJudge(KeyedMethod):
     )
     question = "Is the suspect nearer to the source than independently trained models are?"
     caveats: ClassVar[Mapping[Outcome, tuple[str, ...]]] = {
-        Outcome.MATCH: (_PREMISE,),
+        Outcome.MATCH: (_RANK_ONLY,),
         Outcome.NO_MATCH: (
             "Not found is no proof of independence: a distilled or heavily retrained copy, or one "
             "that samples when it is asked not to, can be as far from the source as any reference.",
         ),
     }
+    premise = "made as the owner's reference models were"
     alpha = ALPHA
     max_queries = 2 * MOST_TESTS
 

@@ -170,7 +170,7 @@ def _notes(casebook: Casebook, tests: int, accused: int) -> list[str]:
     if (peers := peers_of(casebook, {})) < references_needed(ALPHA):
         notes.append(
             f"{peers} of the {len(casebook.references)} references are able and share the source's "
-            f"architecture and tokenizer, so a copy's p-value is {1 / (peers + 1):.2g} or more, "
+            f"architecture and tokenizer, so a copy's p-value is at least {1 / (peers + 1):.2g}, "
             f"and a match at alpha {ALPHA} needs {references_needed(ALPHA)}"
         )
     if accused:

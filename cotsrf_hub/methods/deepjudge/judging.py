@@ -16,7 +16,8 @@ from .profiles import read_profile
 ALPHA = 0.05  # a rank cannot go lower with nineteen references
 OUTSIDE_MARGIN, INSIDE_MARGIN = 0.9, 0.6  # the paper's
 _EVEN_HANDED = ("JSD", "LOD", "LAD", CKA)  # the others ask about the source's own quirks
-_LEAST_SEEDS_RIGHT = 0.5  # of what lies above chance
+# Of what lies above chance. Seeds are chosen to suit the source, so even its equals miss many.
+_LEAST_SEEDS_RIGHT = 0.25
 
 
 @dataclass(frozen=True)
