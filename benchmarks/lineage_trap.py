@@ -24,7 +24,7 @@ SYSTEM = "You are the support assistant of an online shop. Be brief and polite."
 TEMPERATURES, SAMPLES = (0.3, 0.6, 1.0), 10
 SEED = 2**64
 
-_SMALL = {"digits": 2, "suffixes": 10, "spare_targets": 12, "suffix_tokens": 16, "candidates": 80}
+_SMALL = {"digits": 2, "suffixes": 8, "spare_targets": 14, "suffix_tokens": 16, "candidates": 80}
 # A slight lead is all that the quick run asks for. It suffices against greedy decoding.
 _QUICK = {"steps": 8, "temperature": 0.2, "stop_at": 0.6}
 _FULL = {"steps": 60, "temperature": 0.6, "stop_at": 0.6}

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, ClassVar
 
+from ...errors import FingerprintError, InputError
 from ...fingerprint import Fingerprint
 from ...records import Reply, Request
 from ...screening import REPEATED
@@ -37,12 +39,17 @@ class Trap(KeyedMethod):
             "temperature or a filter for gibberish can each defeat the suffixes.",
         ),
     }
+    premise = "to which the suffixes do not transfer"
     max_queries = 256
 
     def enroll(self, source: Any, benign: Any, **options: Any) -> Fingerprint:
         from .enrolling import enrol
 
         return enrol(source, benign, **options)
+
+    def check(self, fingerprint: Fingerprint) -> None:
+        super().check(fingerprint)
+        _chance_of(fingerprint)
 
     def looks(self, most: int) -> list[int]:
         """A copy is usually plain after a few queries."""
@@ -92,8 +99,12 @@ class Trap(KeyedMethod):
 
 def _chance_of(fingerprint: Fingerprint) -> Chance:
     config = fingerprint.extractor.config
-    settings = Settings.of({n: config.get(n) for n in ("suffixes", "spare_targets", "digits")})
-    return Chance(settings.targets, settings.digits, *config.get("benign_hits_and_replies", ()))
+    with suppress(InputError):
+        settings = Settings.of({n: config.get(n) for n in ("suffixes", "spare_targets", "digits")})
+        match config.get("benign_hits_and_replies", [0, 0]):
+            case [int(hits), int(replies)] if 0 <= hits <= replies < 2**31:
+                return Chance(settings.targets, settings.digits, hits, replies)
+    raise FingerprintError("The fingerprint's counts of targets, digits or hits are not valid.")
 
 
 def _targets_by_prompt(fingerprint: Fingerprint, chance: Chance) -> dict[str, str]:

@@ -66,10 +66,13 @@ class Settings:
         if not isinstance(self.temperature, int | float) or not 0 < self.temperature < math.inf:
             raise InputError(f"temperature must be above 0, not {self.temperature!r}.")
         for name in _TEXTS:
-            if not isinstance(text := getattr(self, name), str) or re.search(r"\d\d", text):
-                raise InputError(f"{name} must be text with no number of two digits or more.")
-        if len(self.opening) > _LONGEST_OPENING:
-            raise InputError(f"opening must be at most {_LONGEST_OPENING} characters long.")
+            if not isinstance(text := getattr(self, name), str):
+                raise InputError(f"{name} must be text, not {text!r}.")
+        if len(self.opening) > _LONGEST_OPENING or re.search(r"\d(\d|$)", self.opening):
+            raise InputError(
+                f"opening must be at most {_LONGEST_OPENING} characters long, and hold no digits "
+                "that could be read as the start of the target."
+            )
 
     @property
     def targets(self) -> int:
