@@ -139,7 +139,7 @@ def perplexity_rise(network: Any, tokenizer: Any, mark: Any, questions: Sequence
             opening = " ".join(question.split()[:OPENING_WORDS])
             start, tokens = len(tokenizer.encode(opening)), torch.tensor(tokenizer.encode(question))
             plain, wanted = network(tokens[None]).logits[0, start - 1 : -1], tokens[start:, None]
-            marked = mark.for_prompts([opening])(tokens, plain)
+            marked = mark.for_prompts([opening])(wanted, plain)  # a row for each step
             rise += float((plain.log_softmax(-1) - marked.log_softmax(-1)).gather(1, wanted).sum())
             count += len(wanted)
     return math.expm1(rise / count)
