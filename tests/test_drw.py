@@ -21,6 +21,8 @@ from transformers import (
     BertForMaskedLM,
     BertForSequenceClassification,
     BertForTokenClassification,
+    GPT2Config,
+    GPT2ForSequenceClassification,
     PreTrainedModel,
     pipeline,
 )
@@ -170,6 +172,16 @@ def test_a_pipeline_serves_the_mark(marked, served, fp):
     for text, scores in zip(PROBES[:30], classifier(PROBES[:30], top_k=None), strict=True):
         assert {s["label"]: s["score"] for s in scores} == pytest.approx(served[text], abs=1e-5)
     assert ch.verify(fp, classifier).outcome == "match"
+
+
+def test_a_decoder_that_cannot_pad_is_marked_too(tmp_path):
+    torch.manual_seed(0)
+    config = GPT2Config(vocab_size=len(BYTES), n_embd=8, n_layer=1, n_head=1)
+    marked = plant(
+        (GPT2ForSequenceClassification(config), BYTES), tmp_path, PROBES[::3], coverage=1
+    )
+    classifier = pipeline("text-classification", model=marked, tokenizer=BYTES)
+    assert ch.verify(tmp_path, lambda text: classifier(text)).outcome == "match"
 
 
 def test_every_way_of_calling_is_marked(marked):

@@ -38,7 +38,9 @@ def classify(
     by_token = classifier_kind(type(network).__name__) == TOKENS
     labels = [network.config.id2label[number] for number in range(network.config.num_labels)]
     order = sorted(range(len(texts)), key=lambda place: len(texts[place]))
-    size = (batch_size or 32) if tokenizer.pad_token else 1
+    # A decoder finds a text's last token by its config's padding id.
+    can_pad = tokenizer.pad_token and getattr(network.config, "pad_token_id", None) is not None
+    size = (batch_size or 32) if can_pad else 1
 
     def scores(row: list[float]) -> dict[str, float]:
         return {label: round(value, 6) for label, value in zip(labels, row, strict=True)}
