@@ -87,6 +87,7 @@ class Trial:
             suspect=self.session.facts,
             queries=len(replies),
             alpha=self.alpha,
+            premise=self.method.premise,
             looks=self.looks,
             fingerprint=fingerprint.repo_id,
             revision=fingerprint.revision,

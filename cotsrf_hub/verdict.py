@@ -74,6 +74,7 @@ class Verdict(Finding):
     queries: int  # spent, or supplied as a recording
     alpha: float  # bounds the chance that sampling noise alone gives a match, or a no_match
     looks: int  # how many times the evidence could have been weighed; they share alpha
+    premise: str = ""  # what else must be true of an innocent model for alpha to hold
     fingerprint: str | None = None  # its Hub repo, if it came from one
     revision: str | None = None
     fingerprint_hash: str | None = None  # the same for the owner's folder and the Hub's copy

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ..ngrams import Passage, averager, habit_ngrams, unit_rows, word_ngrams
+from ..ngrams import Passage, averager, gram, habit_ngrams, unit_rows, weighted_columns, word_ngrams
 from ..stats import Estimate, jackknife_error, pairs_with_each_left_out, with_each_left_out
 
 MARGIN = 0.35  # a sibling is at least this far away
@@ -90,12 +90,12 @@ def _habit_distance(
     shares = averager(question, count) @ present
     sizes = np.bincount(question)
     variance = (sizes / (sizes - 1)) @ (shares - shares * shares) / count
-    whitened = present @ sparse.diags_array((variance + _LEAST_VARIANCE) ** -0.5)
+    whitened = weighted_columns(present, (variance + _LEAST_VARIANCE) ** -0.5)
     cell = question + count * is_suspect
     means = averager(cell, 2 * count) @ whitened
     differences = means[count:] - means[:count]
 
-    products = (differences @ differences.T).toarray()
+    products = gram(differences)
     np.fill_diagonal(products, 0)
     with_others = products.sum(axis=1)
     # What is left once the common difference is taken out is sample-to-sample variation.
@@ -119,7 +119,7 @@ def _path_gaps(
     count = question.max() + 1
     present = word_ngrams(passages, (3, 4, 5)).present
     questions_with = ((averager(question, count) @ present) > 0).sum(axis=0)
-    rows = unit_rows(present @ sparse.diags_array(np.log((count + 1) / questions_with)))
+    rows = unit_rows(weighted_columns(present, np.log((count + 1) / questions_with)))
     distinct: list[tuple[dict[str, int], dict[str, int]]] = [({}, {}) for _ in range(count)]
     for row, passage in enumerate(passages):
         distinct[question[row]][int(is_suspect[row])][passage.text] = row
@@ -129,7 +129,7 @@ def _path_gaps(
         if official.keys() & suspect.keys():
             continue
         replies, split = rows[[*official.values(), *suspect.values()]], len(official)
-        overlap = np.log((replies @ replies.T).toarray() + _CHANCE_OVERLAP)
+        overlap = np.log(_overlaps(replies) + _CHANCE_OVERLAP)
         across = overlap[:split, split:].mean()
         sides = (overlap[:split, :split], overlap[split:, split:])
         if own := [side[np.triu_indices(len(side), 1)].mean() for side in sides if len(side) > 1]:
@@ -137,3 +137,11 @@ def _path_gaps(
         else:
             gaps[number], blind[number] = max(math.log(_NEARLY_VERBATIM) - across, 0), True
     return gaps, blind
+
+
+def _overlaps(replies: sparse.csr_array) -> np.ndarray:
+    """Only the columns in use are kept, or each question would cost as much as all n-grams."""
+    used, columns = np.unique(replies.indices, return_inverse=True)
+    shape = replies.shape[0], len(used)
+    narrow = sparse.csr_array((replies.data, columns, replies.indptr), shape)
+    return (narrow @ narrow.T).toarray()

@@ -27,6 +27,7 @@ class Method(ABC):
     question: ClassVar[str]  # that its verdicts answer
     caveats: ClassVar[Mapping[Outcome, tuple[str, ...]]]  # what an outcome cannot rule out
     alpha: ClassVar[float]  # that `verify` takes by default
+    premise: ClassVar[str] = ""  # what else must be true of an innocent model for alpha to hold
     max_queries: ClassVar[int]  # that `verify` spends by default
     takes_witness: ClassVar[bool] = False  # whether `source_model` gives a second finding
     shares_replies: ClassVar[bool] = (

@@ -86,7 +86,7 @@ def label_scores(answer: Any) -> dict[str, float]:
             return label_scores({str(label): answer.get("score", 1.0)})
         case dict() if all(isinstance(p, int | float) and 0 <= p <= 1 for p in answer.values()):
             return {label: float(p) for label, p in answer.items()}
-        case [list() as inner]:
+        case [[dict(), *_] as inner]:  # a batch of one
             return label_scores(inner)
         case list() if all(isinstance(item, dict) for item in answer):
             return {label: p for item in answer for label, p in label_scores(item).items()}
