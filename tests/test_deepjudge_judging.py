@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.special import rel_entr
 
 from cotsrf_hub.methods.deepjudge.casebook import Case, Casebook, Profile, Suite
-from cotsrf_hub.methods.deepjudge.judging import judge, peers_of, standing_of
+from cotsrf_hub.methods.deepjudge.judging import Standing, judge, peers_of, standing_of
 from cotsrf_hub.methods.deepjudge.metrics import distances
 from cotsrf_hub.methods.keyed import measurement
 from cotsrf_hub.records import Reply
@@ -86,6 +86,21 @@ def test_a_copy_matches_but_not_a_model_that_is_merely_wrong_as_often():
     assert (copy.outcome, copy.p_value) == ("match", 0.05)
     for share in [1.0, 0.8, *[0.5] * 20]:
         assert judge(book, said(book, answers(rng, share, share)), 0.05).outcome != "match"
+
+
+@pytest.mark.parametrize(
+    ("ayes", "noes", "copy"),
+    [
+        ("LOD LAD NOD NAD", "RobD JSD 1-CKA", True),
+        ("RobD JSD LOD", "LAD NOD NAD 1-CKA", False),
+        ("RobD JSD", "", True),
+        ("RobD JSD", "1-CKA", False),
+        ("1-CKA", "", False),
+    ],
+)
+def test_the_vote_is_unanimous_unless_single_neurons_agree(ayes, noes, copy):
+    found = dict.fromkeys(ayes.split(), 0) | dict.fromkeys(noes.split(), 1)
+    assert Standing(found, dict.fromkeys(found, 1), False, 0).voted_copy == copy
 
 
 def test_only_able_references_that_share_what_the_suspect_shares_count():

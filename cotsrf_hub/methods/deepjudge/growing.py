@@ -1,7 +1,9 @@
 """Choosing seeds, and growing adversarial and neuron cases from them by swapping tokens."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,6 +15,12 @@ _FEWEST_TOKENS, _MOST_TOKENS = 8, 32  # of a seed
 _ADVERSARIAL_SWAPS, _NEURON_SWAPS = 6, 3
 _CANDIDATES = 16  # tried for each swap
 _SURE = 0.9  # of a wrong answer, where the search ends
+
+
+class _Seed(NamedTuple):
+    sureness: float
+    answer: int
+    text: str
 
 
 class Grower:
@@ -32,16 +40,25 @@ class Grower:
         )
 
     def seeds(self, texts: Sequence[str]) -> list[str]:
-        """A seed from each text that has one. Those that the source is surest of come first."""
+        """A seed from each text that has one. Sure ones come first, unless their answer is common.
+
+        Tests with one answer tend to pass or fail together.
+        """
         probe, tokenizer = self._probe, self._probe.tokenizer
         cut = tokenizer(list(texts), add_special_tokens=False, verbose=False).input_ids
         openings = [opening for ids in cut if (opening := self._text(ids[:_MOST_TOKENS]))]
         if self._continues:
-            found = dict(filter(None, map(self._surest_context, openings)))
+            found = list(filter(None, map(self._surest_context, openings)))
         else:
-            sureness = _sureness(probe.run(probe.scores, list(map(probe.encode, openings))))
-            found = dict(zip(openings, sureness.tolist(), strict=True))
-        return sorted(found, key=found.__getitem__, reverse=True)
+            scores = probe.run(probe.scores, list(map(probe.encode, openings)))
+            found = list(
+                map(_Seed, _sureness(scores).tolist(), scores.argmax(1).tolist(), openings)
+            )
+        worth, seen = {}, Counter[int]()
+        for seed in sorted({seed.text: seed for seed in found}.values(), reverse=True):
+            seen[seed.answer] += 1
+            worth[seed.text] = seed.sureness / math.sqrt(seen[seed.answer])
+        return sorted(worth, key=worth.__getitem__, reverse=True)
 
     def adversarial(self, seed: str) -> str:
         """`seed`, changed to make the source as sure as can be of another answer."""
@@ -63,7 +80,7 @@ class Grower:
         return self._descend(seed, loss, _NEURON_SWAPS, -math.inf)
 
     @torch.no_grad()
-    def _surest_context(self, text: str) -> tuple[str, float] | None:
+    def _surest_context(self, text: str) -> _Seed | None:
         """Among the openings of `text` whose next word the source begins rightly."""
         network, ids = self._probe.network, self._probe.encode(text)
         end = len(ids) - self._after
@@ -74,7 +91,7 @@ class Grower:
         for length in sorted(right, key=lambda length: -sureness[length - 1]):
             context = self._text(ids[self._before : length])
             if self._text(ids[self._before : length + 1]).startswith(context + " "):
-                return context, sureness[length - 1].item()
+                return _Seed(sureness[length - 1].item(), ids[length], context)
         return None
 
     def _descend(self, text: str, loss: Callable[..., Tensor], swaps: int, goal: float) -> str:
