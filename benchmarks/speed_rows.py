@@ -104,9 +104,8 @@ def generation(bench: Bench) -> Iterator[Line]:
 
 def server(bench: Bench) -> Iterator[Line]:
     """Always by the wall clock. With fewer slots than `collect` fills, the server sends 429s."""
-    for slots in (SLOTS, SLOTS // 4):
-        count, out = 40 * slots, bench.inputs.path(".jsonl")
-        prompts = bench.inputs.prompts(count)
+    for slots, count in ((SLOTS, 1280), (8, 160)):
+        prompts, out = bench.inputs.prompts(count), bench.inputs.path(".jsonl")
 
         def reply(prompt: str) -> str:
             time.sleep(REPLY_SECONDS)
@@ -129,25 +128,30 @@ def server(bench: Bench) -> Iterator[Line]:
         )
 
 
-def enroll(bench: Bench) -> Iterator[Line]:
-    inputs = bench.inputs
-    recordings = [inputs.enrolment(200 * size) for size in SIZES]
-
-    def shell(files: list[Path], *more: str, deadline: float | None = None) -> Cost:
-        benign = (f"--benign={file}" for file in files[1:])
-        words = [files[0], *benign, "--out", inputs.path(), *more]
-        return command(*COTSRF, "enroll", *words, deadline=deadline)
-
-    costs = [shell(files) for files in recordings]
-    method = "--method", "paper", "--encoder", calls.ENCODER
-    paper = shell(recordings[0], *method, deadline=bench.paper_seconds or 21 * costs[0].wall)
-    what = "`cotsrf enroll`, {} replies"
-    yield bench.faster(
-        what.format("2,000"), costs[0], "`--method paper`", paper, 20, paper.value is None
+def paper(bench: Bench) -> Iterator[Line]:
+    """Its training can go on for many minutes, so it is stopped once the target is settled."""
+    files = bench.inputs.enrolment(200)
+    ours = command(*_enroll_words(files, bench.inputs.path()))
+    theirs = command(
+        *_enroll_words(files, bench.inputs.path()),
+        *("--method", "paper", "--encoder", calls.ENCODER),
+        deadline=bench.paper_seconds or 21 * ours.wall,
     )
-    yield bench.growth(what, 2000, costs)
+    what, stopped = "`cotsrf enroll`, 2,000 replies", theirs.value is None
+    yield bench.faster(what, ours, "`--method paper`", theirs, 20, stopped)
+
+
+def enroll(bench: Bench) -> Iterator[Line]:
+    inputs, usual = bench.inputs, SAMPLING.questions * 10
+    recordings = [inputs.enrolment(SAMPLING.questions * size) for size in SIZES]
     costs = [call(calls.public, "enroll", f[0], f[1:], out=inputs.path()) for f in recordings]
-    yield bench.growth("`enroll`, {} replies", 2000, costs)
+    yield bench.growth("`enroll`, {} replies", usual, costs)
+    costs = [command(*_enroll_words(files, inputs.path())) for files in recordings]
+    yield bench.growth("`cotsrf enroll`, {} replies", usual, costs)
+
+
+def _enroll_words(files: list[Path], out: Path) -> list[object]:
+    return [*COTSRF, "enroll", files[0], *(f"--benign={file}" for file in files[1:]), "--out", out]
 
 
 def scoring(bench: Bench) -> Iterator[Line]:
@@ -258,9 +262,10 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     for row in (
         generation,
         server,
-        enroll,
+        paper,
         scoring,
         startup,
+        enroll,
         verify,
         log,
         identify,
