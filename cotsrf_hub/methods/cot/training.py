@@ -91,13 +91,13 @@ def _contrastive_gains(
 def _adam(parameter: torch.Tensor, rate: float) -> Callable[[], None]:
     """Takes a step of Adam. `torch.optim.Adam` would first import the compiler, for a second."""
     mean, square, steps = torch.zeros_like(parameter), torch.zeros_like(parameter), torch.zeros(())
-    usual = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0, "amsgrad": False}
+    usual = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
+    usual |= {"amsgrad": False, "maximize": False}
 
     @torch.no_grad()
     def step() -> None:
-        tensors = [parameter], [parameter.grad], [mean], [square], [], [steps]
-        adam(*tensors, lr=rate, maximize=False, **usual)
-        parameter.grad = None
+        gradient, parameter.grad = parameter.grad, None
+        adam([parameter], [gradient], [mean], [square], [], [steps], lr=rate, **usual)
 
     return step
 
