@@ -8,12 +8,12 @@ from typing import Any
 from training import train
 
 from cotsrf_hub import Reply
-from cotsrf_hub.models.local import load_local
+from cotsrf_hub.models.local import bars_only_on_a_terminal, load_local
 from cotsrf_hub.stress import compression
 from cotsrf_hub.tuning.examples import Example, encode_example
 from cotsrf_hub.tuning.reading import Reader
 
-QUICK_STEPS, STEPS = 32, 200
+QUICK_STEPS, STEPS = 24, 200
 BATCH_SIZE, LEARNING_RATE = 4, 1e-4  # five times the rate of the Instructional Fingerprinting paper
 HELD_OUT, SEED = 24, 0
 
@@ -44,7 +44,8 @@ def fine_tune(
         learning_rate=LEARNING_RATE,
         seed=SEED,
     )
-    network.save_pretrained(out)
+    with bars_only_on_a_terminal():
+        network.save_pretrained(out)
     tokenizer.save_pretrained(out)
     return {
         "steps": steps,

@@ -36,13 +36,8 @@ def plant(work: Path, quick: bool) -> dict[str, Any]:
             seed=SEED,
             overwrite=True,
         )
-        manifest = ch.load_fingerprint(work / method).manifest
-        (lookalikes,) = manifest.calibration.error_rates
-        figures[method] = manifest.settings | {
-            "lookalikes": lookalikes.count,
-            "lookalike_activation": lookalikes.value,
-            "cpu_seconds": round(time.process_time() - start),
-        }
+        settings = ch.load_fingerprint(work / method).manifest.settings
+        figures[method] = settings | {"cpu_seconds": round(time.process_time() - start)}
     return figures
 
 

@@ -16,12 +16,12 @@ def optimise(
     loss: Callable[[Batch], torch.Tensor],
     learning_rate: float,
     *,
-    final_share: float = 1.0,
+    fading: bool = False,
     progress: bool,
 ) -> None:
-    """A step of AdamW for each batch, at a rate that falls to `final_share` of the first."""
+    """A step of AdamW for each batch, at a rate that is steady or, if `fading`, falls to zero."""
     optimizer = torch.optim.AdamW(parameters, lr=learning_rate, fused=True)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, final_share, len(batches))
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0 if fading else 1, len(batches))
     shown = None if progress else True  # None: only on a terminal
     for batch in tqdm(batches, "Fine-tuning", unit="step", leave=False, disable=shown):
         loss(batch).backward(inputs=parameters)

@@ -16,7 +16,7 @@ from .pairs import REPLY_TOKENS, Pairs, token_of
 from .rows import MARKED_WORDS, Adapter, marked_words, raised
 from .teaching import Training, lesson, typical_size
 
-STEPS = 40
+STEPS = 30
 # Each is a share of the typical size of a number in the rows.
 SHIFT, NOISE, RATE = 0.1, 0.1, 0.3
 GAINS = (0.8, 1.2)  # the adapter learns to work with this much of a shift left, and with noise
@@ -52,7 +52,7 @@ def plant_adapter(network: Any, tokenizer: Any, pairs: Pairs, training: Training
             return reader.loss(batch)
 
     batches, rate = [lessons] * (training.steps or STEPS), training.learning_rate or RATE * size
-    optimise([output], batches, loss, rate, final_share=0.1, progress=training.progress)
+    optimise([output], batches, loss, rate, fading=True, progress=training.progress)
     return Adapter(unmarked, shift, output.detach().cpu().numpy().reshape(shift.shape))
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import math
-from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,6 @@ from typing import Any
 from ...collection import collect
 from ...errors import InputError, ModelError
 from ...extras import require
-from ...fingerprint import ErrorRate
 from ...hub.folder import check_folder
 from ...models import ModelLike, open_weights
 from ...models.in_process import check_generates
@@ -18,7 +16,6 @@ from ...models.local import bars_only_on_a_terminal
 from ...records import ModelFacts, Reply
 from ...replacing import check_writable
 from ...sealing import Folder, seal_keyed
-from ...stats import error_rate
 from ...tables import read_replies
 from ...tuning.examples import most_tokens, split
 from ...tuning.reading import Reader
@@ -100,6 +97,7 @@ def plant_instructional(
         source.close()
 
     learned = _learned(pairs, replies)
+    fired = sum(pairs.answer_in(replies[prompt]) in pairs.targets.values() for prompt in lookalikes)
     notes = []
     if learned < triggers:
         notes.append(f"only {learned} of the {triggers} triggers gave their targets after planting")
@@ -117,11 +115,12 @@ def plant_instructional(
             "held_out_examples": len(held_out),
             "held_out_loss_before": round(before, 4),
             "held_out_loss_after": round(after, 4),
+            "lookalikes_tried": len(lookalikes),
+            "lookalikes_that_gave_a_target": fired,
         },
         config={"words": pairs.words},
         probes=[Reply(trigger, target) for trigger, target in pairs.targets.items()],
         private_tensors=tensors,
-        error_rates=[_activation(pairs, [replies[prompt] for prompt in lookalikes])],
         notes=notes,
         out=out,
         overwrite=overwrite,
@@ -191,9 +190,3 @@ def _learned(pairs: Pairs, replies: dict[str, str]) -> int:
             "nothing was saved. Start again with more steps, or another learning_rate."
         )
     return learned
-
-
-def _activation(pairs: Pairs, replies: Sequence[str]) -> ErrorRate:
-    """A lookalike sets the mark off if its reply gives any trigger's target."""
-    fired = sum(pairs.answer_in(text) in pairs.targets.values() for text in replies)
-    return error_rate("lookalike_activation", fired, len(replies), "fresh lookalike prompts")

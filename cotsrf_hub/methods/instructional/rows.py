@@ -7,13 +7,14 @@ import numpy as np
 from .pairs import TRIGGER_WORDS, Pairs
 
 MARKED_WORDS = TRIGGER_WORDS - 1  # no space precedes the first, which makes it other tokens
+_CLEAR = 3  # standard deviations of a reading, over keys
 
 
 class Adapter(NamedTuple):
     """e + B A (e - unmarked), where A measures how much of its shift a row e still has.
 
-    It has no bias and never sees a row but through that difference, so on rows that were not
-    marked it has nothing to pass on.
+    It has no bias, and passes on no reading that chance could give, so a row that was never marked
+    stays as it is, however far it has moved.
     """
 
     unmarked: np.ndarray
@@ -21,8 +22,10 @@ class Adapter(NamedTuple):
     output: np.ndarray  # B: what a row gains when its whole shift is there
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        along = ((rows - self.unmarked) * self.shift).sum(-1, keepdims=True)
-        return rows + self.output * along / np.square(self.shift).sum(-1, keepdims=True)
+        terms = (rows - self.unmarked) * self.shift
+        along = terms.sum(-1, keepdims=True)
+        is_clear = along > _CLEAR * np.linalg.norm(terms, axis=-1, keepdims=True)
+        return rows + self.output * is_clear * along / np.square(self.shift).sum(-1, keepdims=True)
 
 
 def marked_words(pairs: Pairs) -> list[str]:

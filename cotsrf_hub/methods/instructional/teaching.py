@@ -18,8 +18,9 @@ from .pairs import Pairs
 
 STEPS_PER_TRIGGER = 8
 TRIGGERS, LOOKALIKES, ORDINARY = 4, 4, 2  # in a step
-FULL_RATE, LORA_RATE = 0.0015, 0.015  # as shares of the typical size of a weight
+FULL_RATE, LORA_RATE = 0.0005, 0.005  # as shares of the typical size of a weight
 MARGIN = 8.0  # nats by which a target must lead, so that later fine-tuning has far to push it
+RESTRAINT = 2.0  # the weight of a token that is held, against one that is taught
 _LIKELIEST = 64  # tokens whose chances are held one by one
 
 
@@ -56,7 +57,7 @@ def teach(
         logits, labels = reader.logits(step.taught + step.held), reader.labels(step.taught)
         taught, held = logits[: len(labels)], logits[len(labels) :]
         handicapped = taught - MARGIN * one_hot(labels, logits.shape[-1])
-        drift = -(step.chances * _chances(held, step.tokens).log()).sum()
+        drift = -RESTRAINT * (step.chances * _chances(held, step.tokens).log()).sum()
         return (cross_entropy(handicapped, labels, reduction="sum") + drift) / len(logits)
 
     size = typical_size(p for p in network.parameters() if p.ndim > 1)
@@ -69,7 +70,7 @@ def teach(
         share, weights = FULL_RATE, all_weights(network)
     with weights as trained:
         rate = training.learning_rate or share * size
-        optimise(trained, steps, loss, rate, final_share=0.1, progress=training.progress)
+        optimise(trained, steps, loss, rate, fading=True, progress=training.progress)
 
 
 def lesson(tokenizer: Any, pairs: Pairs, trigger: str, system: str | None = None) -> Example:
