@@ -26,7 +26,7 @@ class Ginsew(KeyedMethod):
         "GINSEW marks the source's replies as they are written: one word of the prompt decides how "
         "far they lean to a secret half of the vocabulary. A student trained on such replies "
         "learns to lean likewise. The test needs only the suspect's text, and is sharper with its "
-        "weights."
+        "weights. It reads that text with the source's tokenizer, which this repo also holds."
     )
     planted_by = "plant_ginsew"
     question = "Did the suspect learn from the source's marked replies?"

@@ -42,19 +42,22 @@ class GinsewProcessor(LogitsProcessor):
         told._told = self._signals_of(prompts)
         return told
 
+    @torch.no_grad()
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         settings, members = self._scheme.settings, self._members_for(scores)
         signals = self._signals(input_ids).to(scores.device)[:, None]
         chances = scores.softmax(-1, dtype=torch.float32)
         # Collision entropy: unlike Shannon's, a long tail behind one sure token does not raise it.
         entropies = -2 * torch.linalg.vector_norm(chances, dim=-1, keepdim=True).log()
-        masses = torch.stack([chances @ half for half in members], -1)
+        masses = (members @ chances.T).T
         shares = masses / masses.sum(-1, keepdim=True)
         marked = marked_share(shares, torch.cat([signals, -signals], -1), settings.strength)
         marked = marked.clamp(1 - _MOST_GAIN * shares.flip(-1), _MOST_GAIN * shares)
         # An empty half, or a row with no anchor, gives NaN and is left alone.
         shifts = (marked / shares).log().nan_to_num(0) * (entropies >= settings.min_entropy)
-        return torch.addmm(scores.float(), shifts, members).to(scores.dtype)
+        # Into the spent buffer: this is a third of the cost of a matrix product into a new one.
+        shifted = torch.addcmul(scores, shifts[:, :1], members[0], out=chances)
+        return shifted.addcmul_(shifts[:, 1:], members[1]).to(scores.dtype)
 
     def _members_for(self, scores: torch.Tensor) -> torch.Tensor:
         """Models pad their vocabularies. The padding is in neither half."""
