@@ -50,7 +50,9 @@ def enrol(source: str | Path, work: Path, quick: bool) -> dict[str, Any]:
 
 def try_suspects(source: str | Path, work: Path) -> dict[str, Any]:
     fp = ch.load_fingerprint(work / "trap")
-    prompted = LocalCopy(LocalBackend(LocalModel(source)), "system prompt", system=SYSTEM)
+    original = LocalBackend(LocalModel(source))
+    original.pin()
+    prompted = LocalCopy(original, "system prompt", system=SYSTEM)
     suspects = {"copy": source, "system_prompt": prompted} | {name: name for name in STRANGERS}
     found: dict[str, Any] = {}
     for name, suspect in suspects.items():

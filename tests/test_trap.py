@@ -172,7 +172,7 @@ def test_suffixes_that_work_on_a_benign_model_are_dropped_and_raise_the_bar(fold
         ({"search": "best"}, "search is"),
         ({"stop_at": math.nan}, "stop_at is"),
         ({"temperature": 0}, "temperature must"),
-        ({"instruction": None}, "instruction must"),
+        ({"instruction": 7}, "instruction must"),
         ({"opening": "No. 4"}, "opening must"),
         ({"opening": "la" * 60}, "opening must"),
         ({"filler": "seven"}, "filler must"),

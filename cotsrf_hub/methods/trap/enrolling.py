@@ -131,8 +131,10 @@ def _cautions(chance: Chance, tried: int, converged: int, kept: int) -> list[str
     notes = []
     if converged < tried:
         notes.append(
-            f"{tried - converged} of {tried} suffixes did not converge, and are never asked"
+            f"{tried - converged} of {tried} suffixes did not converge, and only the rest are asked"
         )
+    if chance.digits == 2:
+        notes.append("two digits suit only a trial, as words can hint at them to any able model")
     if not chance.benign_replies:
         notes.append("no benign model was asked, so it is unmeasured how the suffixes transfer")
     if kept < converged:
