@@ -206,7 +206,7 @@ def run(data: Path, work: Path, quick: bool) -> dict[str, Any]:
     stolen, probes = openings(questions)
     mark = ch.plant_ginsew(tokenizer, out=work / "mark", seed=SEED)
     torch.manual_seed(0)
-    samples = 8 if quick else 24
+    samples = 12 if quick else 36
     marked, clean = (
         [exchange for _ in range(samples) for exchange in serve(teacher, tokenizer, stolen, marks)]
         for marks in ([mark], [])
