@@ -47,7 +47,7 @@ def run(data: Path, work: Path, quick: bool) -> dict[str, Any]:
         return ch.verify(fp, suspect, seed=0, resume=False, progress=False)
 
     def record(model: Path, temperature: float, samples: int = 1) -> list[ch.Reply]:
-        options = {"max_tokens": 6, "seed": 0, "progress": False}
+        options: dict[str, Any] = {"max_tokens": 6, "seed": 0, "progress": False}
         return ch.collect(model, prompts, samples=samples, temperature=temperature, **options)
 
     def served(model: Path, temperature: float) -> Callable[[str], str]:

@@ -236,6 +236,24 @@ def collect(bench: Bench) -> Iterator[Line]:
         yield from bench.both("{} questions", usual, "collect", jobs)
 
 
+def watermarks(bench: Bench) -> Iterator[Line]:
+    """The two that mark text. No model runs: the replies are unmarked ones, on record."""
+    inputs, usual = bench.inputs, 256
+    logs = [inputs.log(usual * size) for size in SIZES]
+    corpora, cater = (
+        [inputs.log(4 * usual * size) for size in SIZES],
+        [inputs.path() for _ in SIZES],
+    )
+    jobs = zip(corpora, cater, strict=True)
+    costs = [command(*COTSRF, "plant", "cater", corpus, "--out", out) for corpus, out in jobs]
+    yield bench.growth("`cotsrf plant cater`, {} replies", 4 * usual, costs)
+    command(*COTSRF, "plant", "ginsew", calls.MODEL, "--out", ginsew := inputs.path())
+    for name, mark in {"CATER": cater[0], "GINSEW": ginsew}.items():
+        yield from bench.both(
+            f"{name}, {{}} replies", usual, "verify", [([mark, f], {}) for f in logs]
+        )
+
+
 def page(bench: Bench) -> Iterator[Line]:
     """The page takes 500 replies, 6 fingerprints and 128 queries at most."""
     inputs = bench.inputs
@@ -272,6 +290,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Line]]] = {
         compare,
         collect,
         report,
+        watermarks,
         page,
     )
 }

@@ -82,8 +82,8 @@ def label_scores(answer: Any) -> dict[str, float]:
     match answer:
         case str() if answer:
             return {answer: 1.0}
-        case {"label": str() | int() as label}:
-            return label_scores({str(label): answer.get("score", 1.0)})
+        case {"label": str() | int() as label, **rest}:
+            return label_scores({str(label): rest.get("score", 1.0)})
         case dict() if all(isinstance(p, int | float) and 0 <= p <= 1 for p in answer.values()):
             return {label: float(p) for label, p in answer.items()}
         case [[dict(), *_] as inner]:  # a batch of one

@@ -26,7 +26,7 @@ def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
 
 def read_lines(path: Path) -> Iterator[PlacedRow]:
     with open_text(path) as file:
-        check_rows_ahead(path, filter(str.strip, file))
+        check_rows_ahead(path, (line for line in file if line.strip()))
         file.seek(0)
         for number, line in enumerate(file, 1):
             if line.strip():

@@ -7,7 +7,6 @@ from ...errors import InputError
 from ...fingerprint import Fingerprint
 from ...journal import digest
 from ...records import Reply, Request
-from ...stats import looks
 from ...verdict import Finding, Outcome
 from ..keyed import KeyedMethod
 from .detection import find_rules
@@ -52,10 +51,6 @@ class Cater(KeyedMethod):
         if isinstance(questions, list):
             return sorted(questions, key=lambda prompt: digest(seed, prompt))
         return default_prompts(self.max_queries if questions is None else questions, seed)
-
-    def looks(self, most: int) -> list[int]:
-        """8, 16, 32, ...: evidence comes slowly, and each look takes a share of alpha."""
-        return [*looks(most)[:-1:2], most]
 
     def requests(self, fingerprint: Fingerprint, prompts: Sequence[str]) -> list[Request]:
         return [Request(prompt) for prompt in prompts]

@@ -38,8 +38,9 @@ def find_rules(scheme: Scheme, replies: Sequence[Reply], alpha: float) -> Findin
             totals["occurrences"] += seen.sum()
             totals["obeying"] += obeying[pick]
             totals["by chance"] += obeying.mean()
-            totals["cells"] += seen.any(1).sum()
-            totals["bits"] += pool.bits(seen.any(1))
+            cells = np.flatnonzero(seen.any(1))
+            totals["cells"] += len(cells)
+            totals["bits"] += pool.bits(cells)
 
     def decoys(rng: np.random.Generator, count: int) -> np.ndarray:
         return sum((rng.choice(by_rule, count) for by_rule in scores), np.zeros(count))

@@ -120,7 +120,8 @@ class Thesaurus:
             if site.article and article_for(old) != article_for(new):
                 edits.append((site.article, article_for(new)))
             edits.append((site.span, new.replace("'", "\u2019") if "\u2019" in text else new))
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for (start, end), new in edits:
             pieces += text[done:start], _cased_like(text[start], new)
             done = end

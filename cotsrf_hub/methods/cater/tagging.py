@@ -19,7 +19,7 @@ def _lookup(words: list[str]) -> list[str]:
 
 
 def _hanta(words: list[str]) -> list[str]:
-    tags = []
+    tags: list[str] = []
     for is_break, run in groupby(words, str.isspace):
         line = list(run)
         tags += _lookup(line) if is_break else _hanta_model().tag_sent(line, taglevel=0)

@@ -81,7 +81,7 @@ class Casebook:
         try:
             suite, plain = json.loads(tensors["json"].tobytes())
             source, *references = (
-                Profile(**fields, **{name: tensors.get(f"{name}.{number}") for name in _ARRAYS})
+                Profile(**fields | {name: tensors.get(f"{name}.{number}") for name in _ARRAYS})
                 for number, fields in enumerate(plain)
             )
             cases = [Case(*case) for case in suite.pop("cases")]

@@ -146,7 +146,7 @@ def _make_suite(
     hidden = None if progress else True
     with tqdm(desc="Making tests", total=tests, leave=False, disable=hidden) as bar:
         for seed in grower.seeds([texts[number] for number in drawn]):
-            pair = [seed, grower.adversarial(seed)]
+            pair = seed, grower.adversarial(seed)
             right, wrong = (answer_of(suite, r)[0] for r in source.ask(suite.requests(pair)))
             if right and wrong and right != wrong and {*pair}.isdisjoint(suite.prompts):
                 neuron = neurons[len(suite.cases)]

@@ -20,7 +20,7 @@ def distances(profiles: Sequence[Profile], taken: list[int]) -> dict[str, np.nda
     answers = [p.answers and [p.answers[n] for n in prompts] for p in profiles]
     scores = [p.scores and [p.scores[n] for n in prompts] for p in profiles]
     if any(said and not scored for said, scored in zip(answers, scores, strict=True)):
-        scores = [said and [{answer: 1.0} for answer in said] for said in answers]
+        scores = [[{answer: 1.0} for answer in said] if said else None for said in answers]
     neurons = [None if p.neurons is None else p.neurons[taken].astype(float) for p in profiles]
     grams = [None if p.gram is None else p.gram[np.ix_(taken, taken)] for p in profiles]
     return {

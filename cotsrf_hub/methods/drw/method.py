@@ -38,6 +38,7 @@ class Drw(KeyedMethod):
         ),
     }
     max_queries = 512
+    first_look = FEWEST_ANCHORS
 
     def prompts(
         self, fingerprint: Fingerprint, questions: list[str] | int | None, seed: int
@@ -46,10 +47,6 @@ class Drw(KeyedMethod):
         if questions is not None:
             return super().prompts(fingerprint, questions, seed)
         return fingerprint.references.prompts
-
-    def looks(self, most: int) -> list[int]:
-        doubling = (FEWEST_ANCHORS * 2**step for step in range(most.bit_length()))
-        return [*(size for size in doubling if size < most), most]
 
     def requests(self, fingerprint: Fingerprint, prompts: Sequence[str]) -> list[Request]:
         return [Request(prompt, classify=True) for prompt in prompts]

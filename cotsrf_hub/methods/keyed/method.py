@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from ...errors import InputError
 from ...fingerprint import Fingerprint
 from ...journal import digest
+from ...stats import FIRST_LOOK
 from ...verdict import Finding, Outcome
 from ..base import Method
 from .conclusion import ALPHA
@@ -25,6 +26,7 @@ class KeyedMethod(Method):
     question = "Does the suspect carry the owner's secret mark?"
     caveats: ClassVar[Mapping[Outcome, tuple[str, ...]]] = {Outcome.NO_MATCH: (NOT_FOUND,)}
     alpha = ALPHA
+    first_look: ClassVar[int] = FIRST_LOOK
 
     def enroll(self, source: Any, benign: Any, **options: Any) -> Fingerprint:
         """`enroll` for a method that plants nothing. It gets the arguments that were given."""
@@ -47,6 +49,11 @@ class KeyedMethod(Method):
         if questions is not None:
             raise InputError(f"{self.title} asks its own secret prompts, and takes no questions.")
         return sorted(fingerprint.references.prompts, key=lambda prompt: digest(seed, prompt))
+
+    def looks(self, most: int) -> list[int]:
+        """Each at twice the last, as the least p-value that can be reached leaves room for few."""
+        doubling = (self.first_look * 2**step for step in range(most.bit_length()))
+        return [*(size for size in doubling if size < most), most]
 
     def settles(self, finding: Finding) -> bool:
         """A mark that has not shown yet may show in the next round."""
