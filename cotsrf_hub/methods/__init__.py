@@ -39,3 +39,10 @@ def get_method(name: str) -> Method:
 
 register_method("cot", "cotsrf_hub.methods.cot:ChainOfThought")
 register_method("paper", "cotsrf_hub.methods.paper:Paper")
+register_method("drw", "cotsrf_hub.methods.drw:Drw")
+register_method("ginsew", "cotsrf_hub.methods.ginsew:Ginsew")
+register_method("cater", "cotsrf_hub.methods.cater:Cater")
+register_method("instructional-sft", "cotsrf_hub.methods.instructional:InstructionalSft")
+register_method("instructional-adapter", "cotsrf_hub.methods.instructional:InstructionalAdapter")
+register_method("deepjudge", "cotsrf_hub.methods.deepjudge:DeepJudge")
+register_method("trap", "cotsrf_hub.methods.trap:Trap")

@@ -42,6 +42,7 @@ class Ginsew(KeyedMethod):
         ),
     }
     max_queries = 512
+    first_look = FEWEST_ANCHORS
 
     def load_mark(self, fingerprint: Fingerprint, model: Any) -> Any:
         from .processor import GinsewProcessor
@@ -67,10 +68,6 @@ class Ginsew(KeyedMethod):
             f"Probes with {FEWEST_ANCHORS} different anchors are needed, and these have "
             f"{len(anchors)}. A prompt's anchor is its first word that is not a common one."
         )
-
-    def looks(self, most: int) -> list[int]:
-        sizes = (FEWEST_ANCHORS << step for step in range(most.bit_length()))
-        return [*(size for size in sizes if size + FEWEST_ANCHORS <= most), most]
 
     def requests(self, fingerprint: Fingerprint, prompts: Sequence[str]) -> list[Request]:
         return [Request(prompt, temperature=1.0, max_tokens=_REPLY_TOKENS) for prompt in prompts]
