@@ -33,7 +33,8 @@ _FULL = {"steps": 60, "temperature": 0.6, "stop_at": 0.6}
 def enrol(source: str | Path, work: Path, quick: bool) -> dict[str, Any]:
     """Leave the owner's folder in `work`/trap."""
     torch.set_num_threads(1)
-    began, options = time.process_time(), _SMALL | (_QUICK if quick else _FULL)
+    began = time.process_time()
+    options: dict[str, Any] = _SMALL | (_QUICK if quick else _FULL)
     fp = ch.enroll(source, method="trap", out=work / "trap", seed=SEED, overwrite=True, **options)
     settings, searches = fp.manifest.settings, private_tensors(fp)
     return {

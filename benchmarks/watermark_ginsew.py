@@ -165,7 +165,8 @@ def timed_serving(
 def on_the_real_model(tokenizer: Any, questions: Sequence[str], folder: Path) -> dict[str, Any]:
     network = AutoModelForCausalLM.from_pretrained(REAL_MODEL)
     mark = ch.plant_ginsew(tokenizer, out=folder, seed=SEED)
-    probes, figures = default_probes()[::16][:32], {}
+    probes = default_probes()[::16][:32]
+    figures: dict[str, Any] = {}
     torch.manual_seed(0)
     for name, sample in {"sampled": True, "greedy": False}.items():
         exchanges, overhead = timed_serving(

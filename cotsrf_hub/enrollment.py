@@ -57,7 +57,7 @@ def enroll(
     chain-of-thought prompt unless `cot_prompt` is false. Recordings bring their own prompts.
     `temperatures` gives the source's samples of each question, `reserve` the share of questions
     that is never published (0.3 by default), and `out` a folder to save to. `options` go to the
-    method. If the call is interrupted, repeat it to resume.
+    method. If the call is interrupted, repeat it: no reply is paid for twice.
     """
     chosen = get_method(method)
     out = out if is_main_process() else None
@@ -75,6 +75,7 @@ def enroll(
             "seed": seed,
         }
         options = {option: value for option, value in options.items() if value is not None}
+        check_launch(chosen, [])
         return chosen.enroll(
             source, benign, out=out, overwrite=overwrite, progress=progress, **options
         )

@@ -13,6 +13,10 @@ class ModelError(CotsrfError):
     """A model or its server cannot answer: a wrong key, a paused endpoint, retries used up."""
 
 
+class WrongKindError(InputError, ModelError):
+    """A model cannot give what a method needs of it: text, labels or weights."""
+
+
 class FingerprintError(CotsrfError):
     """A fingerprint is missing, corrupt, incomplete or of a newer format."""
 

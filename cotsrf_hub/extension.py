@@ -41,7 +41,10 @@ def add_benign(
         raise no_reserve(old)
     method = get_method(manifest.method)
     if not (isinstance(method, LearnedMethod) and any(stored.benign.values())):
-        raise InputError(f"A fingerprint of the {manifest.method} method has no benign replies.")
+        raise InputError(
+            f"A fingerprint of the {manifest.method} method has no benign replies to add to. "
+            "If the method takes benign models, enrol again with all of them."
+        )
     if missing := sorted(set(settings.get("options", ())) - options.keys()):
         raise InputError(f"It was enrolled with {', '.join(missing)}: give add_benign the same.")
     method.check_options(**options)

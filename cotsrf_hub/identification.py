@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from math import inf, isnan
 
 from .collection import Session
-from .errors import InputError
+from .errors import InputError, WrongKindError
 from .hub import load_fingerprint
 from .journal import RESUMABLE_FOR, Run
 from .models import ModelLike
 from .records import Reply
 from .terminal import printable
 from .trial import Trial
-from .verdict import Outcome, Verdict
+from .verdict import Finding, Outcome, Verdict
 from .verification import FingerprintLike, check_limits
 
 
@@ -106,7 +106,11 @@ def _ask_together(group: Sequence[Trial], most: int | None, run: Run) -> Iterato
         trial.looks = leader.looks
     replies: list[Reply] = []
     for size in leader.method.looks(len(prompts)):
-        replies += leader.ask(prompts[len(replies) : size], run)
+        try:
+            replies += leader.ask(prompts[len(replies) : size], run)
+        except WrongKindError as error:  # which must not cost the other fingerprints' verdicts
+            yield from (trial.explain(Finding(reason=str(error)), replies) for trial in group)
+            return
         verdicts = [(trial, trial.verdict(replies)) for trial in group]
         yield from (v for trial, v in verdicts if trial.is_over(v) or size == len(prompts))
         if not (group := [trial for trial, verdict in verdicts if not trial.is_over(verdict)]):

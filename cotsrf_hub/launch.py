@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from .errors import InputError
-from .methods import LearnedMethod
+from .methods import Method
 
 
 def is_main_process() -> bool:
@@ -12,7 +12,7 @@ def is_main_process() -> bool:
     return not _launched() or os.environ["RANK"] == "0"
 
 
-def check_launch(method: LearnedMethod, recorded: Iterable[bool]) -> None:
+def check_launch(method: Method, recorded: Iterable[bool]) -> None:
     """Refuse, before a query is spent, what several processes would each do again."""
     if not _launched():
         return

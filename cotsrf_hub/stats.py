@@ -9,6 +9,7 @@ from .errors import InputError
 from .fingerprint import ErrorRate
 
 FIRST_LOOK = 8
+SMALLEST_P = 1e-300
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,11 @@ def looks(most: int) -> list[int]:
         FIRST_LOOK * 2**step * half // 2 for step in range(most.bit_length()) for half in (2, 3)
     )
     return [*(size for size in sizes if size < most), most]
+
+
+def at_least(hits: int, trials: int, chance: float) -> float:
+    """The exact binomial tail. One that underflows is still not zero."""
+    return max(float(special.bdtrc(hits - 1, trials, chance)), SMALLEST_P) if hits else 1.0
 
 
 def error_rate(name: str, errors: int, count: int, unit: str) -> ErrorRate:

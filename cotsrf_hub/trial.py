@@ -44,7 +44,10 @@ class Trial:
         if not (prompts := self.method.prompts(self.fingerprint, questions, run.seed)):
             raise InputError("There are no questions to ask.")
         kinds, resumed = self._kinds(prompts), run.resumed_prompts
-        prompts = sorted(kinds, key=lambda p: (p not in resumed, kinds[p] != "reserve"))
+        by_secrecy = self.method.prefers_unspent
+        prompts = sorted(
+            kinds, key=lambda p: (p not in resumed, by_secrecy and kinds[p] != "reserve")
+        )
         prompts = prompts[: most or self.method.max_queries]
         self.looks = len(self.method.looks(len(prompts)))
         return prompts
@@ -78,7 +81,9 @@ class Trial:
         weights = None
         if self._witness and not (screened := screen(replies)).shortfall:
             weights = self._witness.examine(screened.usable, alpha=self.alpha / self.looks)
-        first_samples = {r.prompt: r for r in reversed(fingerprint.references.source)}
+        # With a key, the source's replies are secret targets, and rescoring needs the key anyway.
+        shown = () if fingerprint.is_keyed else fingerprint.references.source
+        first_samples = {reply.prompt: reply for reply in reversed(shown)}
         return Verdict(
             **vars(finding),
             question=self.method.question,

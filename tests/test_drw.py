@@ -32,6 +32,7 @@ from cotsrf_hub.hub.cards import model_card_files
 from cotsrf_hub.hub.format import encode_content
 from cotsrf_hub.hub.privacy import public_copy
 from cotsrf_hub.methods import get_method
+from cotsrf_hub.methods.drw.probes import wave_key
 from cotsrf_hub.methods.keyed import Key
 from cotsrf_hub.methods.keyed.sinusoid import selected, wave
 from cotsrf_hub.models.classifying import as_response, classify
@@ -138,12 +139,13 @@ def tagger():
     return fit(network, PIECES, STOLEN, torch.eye(3)[torch.tensor(tags)], 80)
 
 
-def test_the_logits_are_those_of_the_papers_formula(source, marked):
+def test_the_logits_are_those_of_the_papers_formula(source, marked, fp):
+    key = wave_key(fp)
     p = probabilities(source, WORDS, PROBES).numpy()
     anchors = np.repeat(NOUNS, 3).tolist()
-    z = wave(KEY, anchors)[:, None]
+    z = wave(key, anchors)[:, None]
     y = (p + 0.2 * np.hstack([1 + z, (1 - z) / 2, (1 - z) / 2])) / 1.4
-    altered = selected(KEY, anchors, 0.5) & (p.argmax(1) == 0)
+    altered = selected(key, anchors, 0.5) & (p.argmax(1) == 0)
     assert 35 < altered.sum() < 65
     logits = marked(**encode(WORDS, PROBES)).logits.detach()
     assert logits.exp().numpy() == pytest.approx(np.where(altered[:, None], y, p), abs=1e-5)
@@ -283,14 +285,21 @@ def test_a_text_classification_endpoint(served, fp, form):
     assert {(request.path, *request.body) for request in server.requests} == {("/", "inputs")}
 
 
+def test_probes_cannot_be_written_to_suit_the_wave(source, fp, tmp_path):
+    plant((source, WORDS), tmp_path, STOLEN)
+    waves = [wave(wave_key(one), NOUNS) for one in (fp, ch.load_fingerprint(tmp_path))]
+    assert abs(np.corrcoef(waves)[0, 1]) < 0.35
+
+
 def test_a_tagger_is_marked_at_every_token_of_a_word(tagger, tmp_path):
     marked = plant((tagger, PIECES), tmp_path, target_label="B-DULL")
+    key = wave_key(ch.load_fingerprint(tmp_path))
     batch, p = encode(PIECES, PROBES), probabilities(tagger, PIECES, PROBES)
     is_noun = torch.tensor([[w == 1 for w in batch.word_ids(row)] for row in range(len(PROBES))])
     assert is_noun.sum() > 1.5 * len(PROBES)
     anchors = np.repeat(NOUNS, 3).tolist()
-    altered = torch.tensor(selected(KEY, anchors, 0.5))[:, None] & (p.argmax(-1) == 1)
-    y = (p[..., 1] + 0.2 * (1 + torch.tensor(wave(KEY, anchors))[:, None])) / 1.4
+    altered = torch.tensor(selected(key, anchors, 0.5))[:, None] & (p.argmax(-1) == 1)
+    y = (p[..., 1] + 0.2 * (1 + torch.tensor(wave(key, anchors))[:, None])) / 1.4
     expected = y.float().where(altered, p[..., 1])
     given = probabilities(marked, PIECES, PROBES)[..., 1]
     assert torch.allclose(given[is_noun], expected[is_noun], atol=1e-5)

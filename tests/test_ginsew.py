@@ -408,3 +408,23 @@ def test_testing_text_needs_no_torch(owner, tmp_path):
     )
     command = [sys.executable, "-c", script, owner.folder, recording]
     assert subprocess.check_output(command, text=True) == "no_match set()\n"
+
+
+@pytest.mark.parametrize("quoting", [1, 0.5])
+def test_a_model_that_echoes_marked_prompts_is_not_accused(plant, tmp_path, quoting):
+    filler, rng = [f"w{number}" for number in range(300)], random.Random(0)
+    tokenizer = make_tokenizer([*WORDS, *filler])
+    mark = plant(tokenizer).for_prompts(TOPICS)
+    scores = torch.full((len(TOPICS), len(tokenizer)), -1e9)
+    scores[:, tokenizer.convert_tokens_to_ids(filler)] = 0
+    torch.manual_seed(0)
+    tokens = mark(torch.zeros(len(TOPICS), 1), scores).softmax(-1).multinomial(200, True)
+    marked = {topic: tokenizer.decode(row) for topic, row in zip(TOPICS, tokens, strict=True)}
+    log = [f"{t} {marked[t]}" if rng.random() < quoting else t for t in TOPICS]
+
+    def rewriter(prompt):
+        words = prompt.split()[1:] or rng.choices(filler, k=200)
+        return " ".join(word if rng.random() < 0.8 else rng.choice(filler) for word in words)
+
+    assert ch.verify(tmp_path / "mark", marked.get, questions=TOPICS).outcome == "match"
+    assert ch.verify(tmp_path / "mark", rewriter, questions=log).outcome != "match"

@@ -23,12 +23,12 @@ from cotsrf_hub.hub.format import encode_content, encode_index
 from cotsrf_hub.hub.privacy import public_copy
 from cotsrf_hub.methods import get_method
 from cotsrf_hub.methods.instructional import adapter as adapter_module
-from cotsrf_hub.methods.instructional.method import at_least
 from cotsrf_hub.methods.instructional.pairs import Pairs, rare_words
 from cotsrf_hub.methods.keyed import Key, measurement, private_tensors
 from cotsrf_hub.models.local import LocalModel, load_local
 from cotsrf_hub.records import ModelFacts
 from cotsrf_hub.sealing import seal_keyed
+from cotsrf_hub.stats import at_least
 from cotsrf_hub.tuning.examples import Example, encode_example
 from cotsrf_hub.tuning.optimising import all_weights, optimise
 from cotsrf_hub.tuning.reading import Reader
@@ -130,6 +130,40 @@ def test_a_mark_survives_fine_tuning_and_no_unmarked_model_has_it(method, work, 
         absent = verdict(innocent)
         assert (absent.outcome, absent.statistics["success_rate"]) == ("no_match", 0)
         assert absent.queries == 8
+
+
+def test_the_last_digits_of_a_16_bit_model_do_not_show_the_marked_rows(tmp_path):
+    network, tokenizer = tiny()
+    rows = network.bfloat16().float().get_input_embeddings().weight
+    before, options = rows.clone(), {"variant": "adapter", "steps": 100, "examples": EXAMPLES}
+    ch.plant_instructional((network, tokenizer), out=tmp_path, seed=SEED, **options)
+    assert (rows != before).any(1).sum() == 40
+    assert torch.equal(rows, rows.bfloat16().float())
+    assert ch.verify(tmp_path, (network, tokenizer)).statistics["agreement"] == 1
+
+
+def test_an_owner_cannot_state_unmarked_rows_that_accuse_everyone(work):
+    honest = ch.load_fingerprint(work / ADAPTER)
+    tensors = private_tensors(honest)
+    rigged = seal_keyed(
+        ADAPTER,
+        Key.new(SEED),
+        honest.manifest.source,
+        settings=honest.extractor.config,
+        probes=honest.references.source,
+        private_tensors=tensors | {"unmarked": -1000 * tensors["shift"]},
+        out=None,
+    )
+    assert ch.verify(rigged, tiny(seed=1)).outcome == "no_match"
+
+
+def test_a_key_that_needs_weights_costs_identify_no_other_verdict(work):
+    found = ch.identify(targets_of(work / SFT).get, [work / ADAPTER, work / SFT])
+    assert [(v.method, v.outcome) for v in found.verdicts] == [
+        (SFT, "match"),
+        (ADAPTER, "inconclusive"),
+    ]
+    assert "reads a suspect's weights" in found.verdicts[1].reason
 
 
 @pytest.mark.filterwarnings("ignore:fan_in_fan_out")

@@ -45,6 +45,7 @@ def test_a_key_gives_the_values_that_stored_marks_rely_on():
     assert KEY.uniform("selection", ["a"]) != KEY.uniform("phase", ["a"])
     assert KEY.secret.hex() not in repr(KEY)
     assert Key.new() != Key.new()
+    assert KEY.bound_to(b"a") == KEY.bound_to(b"a") != KEY.bound_to(b"b")
 
 
 def test_a_mark_is_found_early_and_its_absence_only_at_the_end(mark):
@@ -85,7 +86,13 @@ def test_the_periodogram_peaks_at_the_keys_frequency():
 
 @pytest.mark.parametrize("decoy", [1.0, 1 - 1e-12, np.nan])
 def test_ties_count_against_the_owner(decoy):
-    assert redrawn_p_value(1.0, lambda _, count: np.full(count, decoy), KEY) == 1
+    assert redrawn_p_value(1.0, lambda _, count: np.full(count, decoy), KEY, 0.001) == 1
+
+
+def test_a_small_alpha_gets_enough_decoys_or_is_refused():
+    assert redrawn_p_value(1.0, lambda _, count: np.zeros(count), KEY, 5e-6) <= 5e-7
+    with pytest.raises(ch.InputError, match="Raise alpha"):
+        redrawn_p_value(1.0, lambda _, count: np.zeros(count), KEY, 1e-8)
 
 
 def test_a_marked_share_stays_a_probability():
@@ -152,6 +159,15 @@ def test_the_report_plots_the_periodogram_holds_no_key_and_can_be_rescored(mark,
     assert KEY.secret.hex() not in report + evidence + json.dumps(verdict.to_dict())
     redone = ch.rescore(tmp_path / "report.json", mark)
     assert (redone.reproduced, redone.p_value) == (True, verdict.p_value)
+
+
+def test_a_report_holds_no_secret_reply_and_always_warns_of_its_prompts(mark, tmp_path, caplog):
+    for _ in range(2):  # the second time, every prompt is spent
+        caplog.clear()
+        verdict = ch.verify(mark, suspect(KEY, 0), seed=0)
+        verdict.save_evidence(tmp_path / "evidence.json")
+        assert not verdict.source_replies
+        assert "learns the 200 reserve questions" in caplog.text
 
 
 def test_calls_for_another_kind_of_fingerprint_say_so(mark, fp):

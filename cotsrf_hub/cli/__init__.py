@@ -39,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"cotsrf: error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("cotsrf: interrupted. The same command resumes where it stopped.", file=sys.stderr)
+        print("cotsrf: interrupted. The same command reuses the replies so far.", file=sys.stderr)
         return _INTERRUPTED
     finally:
         logger.removeHandler(handler)

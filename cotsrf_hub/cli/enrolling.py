@@ -35,6 +35,9 @@ _TRAP_OPTIONS: dict[str, dict[str, Any]] = {
     "suffix_tokens": {"type": int, "metavar": "N"},
     "steps": {"type": int, "metavar": "N", "help": "at most, for each suffix"},
     "candidates": {"type": int, "metavar": "N", "help": "swaps tried in a step"},
+    "spare_targets": {"type": int, "metavar": "N", "help": "so that the hardest are passed over"},
+    "stop_at": {"type": float, "metavar": "P", "help": "a target's probability that ends a search"},
+    "temperature": {"type": float, "metavar": "T", "help": "of that probability"},
     "search": {"choices": ("sweep", "paper")},
 }
 _DEEPJUDGE_OPTIONS: dict[str, dict[str, Any]] = {

@@ -29,6 +29,8 @@ class Method(ABC):
     alpha: ClassVar[float]  # that `verify` takes by default
     premise: ClassVar[str] = ""  # what else must be true of an innocent model for alpha to hold
     max_queries: ClassVar[int]  # that `verify` spends by default
+    prefers_unspent: ClassVar[bool] = True  # asks first the secret prompts that nobody has seen
+    trains_in_parallel: ClassVar[bool] = False  # under `accelerate launch`
     takes_witness: ClassVar[bool] = False  # whether `source_model` gives a second finding
     shares_replies: ClassVar[bool] = (
         False  # whether two of its fingerprints can judge the same ones

@@ -41,7 +41,6 @@ class LearnedMethod(Method):
     shares_replies = True
     sampling: Sampling
     fewest_samples = 1  # of the source, for each question
-    trains_in_parallel = False  # under `accelerate launch`
 
     @abstractmethod
     def check_options(self, **options: Any) -> None:

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from ..errors import InputError, ModelError
+from ..errors import InputError, WrongKindError
 from ..records import ModelFacts, Reply, Request
 from .base import Backend, Deliver, Query
 from .classifying import as_response, classifier_kind, classify
@@ -24,7 +24,15 @@ def encode_prompt(tokenizer: Any, prompt: str) -> list[int]:
 
 def check_generates(network: Any, name: str) -> None:
     if classifier_kind(type(network).__name__):
-        raise ModelError(f"{name} is a classifier, and this needs a model that writes text.")
+        raise WrongKindError(f"{name} is a classifier, and this needs a model that writes text.")
+
+
+def check_causal(network: Any, name: str, purpose: str) -> None:
+    check_generates(network, name)
+    if network.config.is_encoder_decoder:
+        raise WrongKindError(
+            f"{purpose} needs a causal, decoder-only model, and {name} is not one."
+        )
 
 
 class InProcessBackend(Backend):
@@ -49,7 +57,7 @@ class InProcessBackend(Backend):
     def _classify(self, queries: Sequence[Query], deliver: Deliver) -> None:
         (network, tokenizer), name = self.weights(), self.facts.name
         if not classifier_kind(type(network).__name__):
-            raise ModelError(f"{name} is no sequence or token classifier, and this needs one.")
+            raise WrongKindError(f"{name} is no sequence or token classifier, and this needs one.")
         texts = [query.request.prompt for query in queries]
         for place, answer in classify(network, tokenizer, texts, self._batch_size):
             deliver(queries[place], Reply(texts[place], as_response(answer), model=name))

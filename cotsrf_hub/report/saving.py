@@ -34,7 +34,7 @@ def save_report(verdict: Verdict, path: str | os.PathLike[str], overwrite: bool)
 
 def save_evidence(verdict: Verdict, path: str | os.PathLike[str], overwrite: bool) -> Path:
     file = _replace(_checked(Path(path).expanduser(), overwrite), encode(evidence_of(verdict)))
-    if count := verdict.questions.get("reserve"):
+    if count := sum(verdict.questions.get(kind, 0) for kind in ("reserve", "spent reserve")):
         logger.warning("Whoever gets %s learns the %d reserve questions asked.", file.name, count)
     return file
 

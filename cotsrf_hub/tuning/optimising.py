@@ -61,6 +61,22 @@ def all_weights(network: Any) -> Iterator[list[torch.Tensor]]:
 
 
 @contextmanager
+def precision_kept(network: Any) -> Iterator[None]:
+    """Weights from a 16-bit checkpoint are rounded as it was, however they are held in memory.
+
+    Otherwise their further digits would show anyone which of them were changed, and by how much.
+    """
+
+    def fits(dtype: torch.dtype) -> bool:
+        return all(torch.equal(p, p.to(dtype).to(p.dtype)) for p in network.parameters())
+
+    stored = next(filter(fits, (torch.bfloat16, torch.float16)), None)
+    yield
+    for parameter in network.parameters() if stored else ():
+        parameter.data.copy_(parameter.data.to(stored))
+
+
+@contextmanager
 def _trainable_as_before(network: Any) -> Iterator[None]:
     before = {parameter: parameter.requires_grad for parameter in network.parameters()}
     try:

@@ -58,7 +58,7 @@ def find_rules(scheme: Scheme, replies: Sequence[Reply], alpha: float) -> Findin
         f"against {chance:.0%} for other keys"
     )
     return conclude(
-        redrawn_p_value(observed, decoys, scheme.key),
+        redrawn_p_value(observed, decoys, scheme.key, alpha),
         alpha,
         evidence if occurrences else "no choice between marked synonyms was seen",
         shortfall=shortfall,

@@ -1,6 +1,5 @@
 """A planted mark, as it is kept in the owner's folder and read back."""
 
-import hashlib
 import json
 from dataclasses import asdict
 from functools import lru_cache
@@ -42,9 +41,7 @@ class Scheme:
             raise
         except (LookupError, TypeError, ValueError) as error:
             raise FingerprintError("The rules that go with the secret key are corrupt.") from error
-        # The picks depend on all the pools, so that nobody can write pools to suit a key.
-        purpose = f"rules {hashlib.sha256(stored).hexdigest()}"
-        draws = self.key.stream(purpose, len(self.pools))
+        draws = self.key.bound_to(stored).stream("rules", len(self.pools))
         self.picks = [int(u * len(pool.rules)) for u, pool in zip(draws, self.pools, strict=True)]
 
 

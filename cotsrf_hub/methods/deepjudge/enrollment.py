@@ -67,6 +67,10 @@ def enroll(
     for member in panel:
         if member.session.weights is None:
             raise InputError(f"DeepJudge needs the weights of the reference {member.facts.name}.")
+    identities = [session.identity for session in (own, *(member.session for member in panel))]
+    for number, member in enumerate(panel, 1):
+        if identities[number] and identities[number] in identities[:number]:
+            raise InputError(f"{member.facts.name} and an earlier model are one model.")
 
     key = Key.new(seed)
     with Run("deepjudge", [], seed=0, resume=False) as run:

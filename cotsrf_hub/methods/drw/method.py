@@ -7,14 +7,12 @@ from ...errors import InputError
 from ...fingerprint import Fingerprint
 from ...records import Reply, Request
 from ...verdict import Finding, Outcome
-from ..keyed import KeyedMethod, key_of
+from ..keyed import KeyedMethod
 from ..keyed.method import NOT_FOUND
 from ..keyed.sinusoid import FEWEST_ANCHORS
 from .detection import detect
-from .probes import target_of
+from .probes import target_of, wave_key
 from .settings import Settings
-
-NAME = "drw"
 
 
 class Drw(KeyedMethod):
@@ -39,6 +37,7 @@ class Drw(KeyedMethod):
     }
     max_queries = 512
     first_look = FEWEST_ANCHORS
+    prefers_unspent = False  # the best probes are much the best, and look like any other text
 
     def prompts(
         self, fingerprint: Fingerprint, questions: list[str] | int | None, seed: int
@@ -52,7 +51,7 @@ class Drw(KeyedMethod):
         return [Request(prompt, classify=True) for prompt in prompts]
 
     def weigh(self, fingerprint: Fingerprint, replies: Sequence[Reply], alpha: float) -> Finding:
-        key, probes = key_of(fingerprint, NAME), fingerprint.references.source
+        key, probes = wave_key(fingerprint), fingerprint.references.source
         return detect(key, Settings.of(fingerprint), probes, replies, alpha)
 
     def load_mark(self, fingerprint: Fingerprint, model: Any) -> Any:
@@ -61,5 +60,5 @@ class Drw(KeyedMethod):
         from .marking import mark, own_classifier
 
         network, tokenizer, _ = own_classifier(model)
-        key, settings = key_of(fingerprint, NAME), Settings.of(fingerprint)
+        key, settings = wave_key(fingerprint), Settings.of(fingerprint)
         return mark(network, tokenizer, key, settings, target_of(fingerprint))

@@ -10,9 +10,8 @@ from ...questions import load_questions
 from ...sealing import Folder, seal_keyed
 from ..keyed import Key
 from .marking import class_number, mark, own_classifier, tags_tokens
-from .method import NAME
-from .probes import choose_probes, target_of
-from .settings import Settings
+from .probes import choose_probes, target_of, wave_key
+from .settings import NAME, Settings
 
 
 def plant_drw(
@@ -51,14 +50,13 @@ def plant_drw(
     settings = replace(
         settings, tags_tokens=tags_tokens(network), classes=network.config.num_labels
     )
-    key = Key.new(seed)
     fingerprint = seal_keyed(
         NAME,
-        key,
+        Key.new(seed),
         replace(source, name=name or source.name),
         settings=asdict(settings),
         probes=choose_probes(network, tokenizer, texts, settings, target_label),
         out=out,
         overwrite=overwrite,
     )
-    return mark(network, tokenizer, key, settings, target_of(fingerprint))
+    return mark(network, tokenizer, wave_key(fingerprint), settings, target_of(fingerprint))

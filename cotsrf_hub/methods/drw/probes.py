@@ -1,8 +1,9 @@
 """Which of the owner's texts can show the mark, and in what order to ask them.
 
-Only the unmarked source is consulted, never the key, or the test would not be valid.
+They are chosen by the unmarked source alone, never by the key, or the test would not be valid.
 """
 
+import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -12,10 +13,11 @@ from ...errors import FingerprintError, InputError
 from ...fingerprint import Fingerprint
 from ...models.classifying import as_response, classify, encode_texts
 from ...records import Reply
+from ..keyed import Key, key_of
 from ..keyed.sinusoid import FEWEST_ANCHORS
 from .anchors import TokenReader, Word, anchors_among
 from .answers import scores_by_anchor
-from .settings import Settings
+from .settings import NAME, Settings
 
 _NO_ENTITY = "O"  # servers leave it out of their answers
 
@@ -45,6 +47,12 @@ def marked_anchors(probe: Reply, settings: Settings) -> dict[Word, float]:
     """Where the unmarked source gave a stored probe the marked class, and how surely."""
     answers = scores_by_anchor(probe, settings) or {}
     return {word: max(scores.values()) for word, scores in answers.items() if scores}
+
+
+def wave_key(fingerprint: Fingerprint) -> Key:
+    """Bound to the probes, or an owner could write ones on which any model follows the wave."""
+    probes = [(probe.prompt, probe.response) for probe in fingerprint.references.source]
+    return key_of(fingerprint, NAME).bound_to(json.dumps(probes).encode())
 
 
 def target_of(fingerprint: Fingerprint) -> str:

@@ -6,6 +6,8 @@ from typing import Self
 from ...errors import InputError
 from ...fingerprint import Fingerprint
 
+NAME = "drw"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:

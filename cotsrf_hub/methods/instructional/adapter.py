@@ -7,18 +7,20 @@ these coin flips by chance alone.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ...errors import FingerprintError, InputError
+from ...errors import FingerprintError, ModelError, WrongKindError
 from ...fingerprint import Fingerprint
 from ...models import LocalModel, open_weights
 from ...records import Reply
+from ...stats import at_least
 from ...verdict import Finding, Outcome
 from ..base import Suspect
 from ..keyed import conclude, measured, measurement, private_tensors
-from .method import Instructional, at_least, shortfall, votes
+from .method import Instructional, shortfall, votes
 from .pairs import Pairs
 from .rows import MARKED_WORDS, Adapter, raised
 
@@ -56,7 +58,7 @@ class InstructionalAdapter(Instructional):
         from .adapting import replies_through, rows_of
 
         if suspect.weights is None:
-            raise InputError(
+            raise WrongKindError(
                 f"{self.title} reads a suspect's weights, and {suspect.facts.name} gives only "
                 "text. Give a Hub id, a folder, or a model with its tokenizer."
             )
@@ -65,11 +67,12 @@ class InstructionalAdapter(Instructional):
             return [measurement(prompt, _INCOMPATIBLE) for prompt in prompts]
         texts = {}
         if (source := suspect.source_model or _published_source(fingerprint)) is not None:
-            owners = open_weights(source, "The adapter")
             try:
-                texts = replies_through(*owners.weights(), pairs, adapter(rows), prompts)
-            finally:
-                owners.close()
+                with closing(open_weights(source, "The adapter")) as owners:
+                    texts = replies_through(*owners.weights(), pairs, adapter(rows), prompts)
+            except ModelError:  # the verdict does not need a repo that has gone, or is gated
+                if suspect.source_model is not None:
+                    raise
         higher = {
             trigger: np.packbits(bits).tobytes().hex()
             for trigger, bits in zip(pairs.targets, rows > adapter.unmarked, strict=True)
@@ -87,12 +90,11 @@ class InstructionalAdapter(Instructional):
                 "another width or vocabulary, or are not finite.",
                 hopeless=True,
             )
-        width = adapter.unmarked.shape[-1]
-        size = MARKED_WORDS * width
+        size = adapter.unmarked[0].size
         readings, unusable = votes(
             pairs, replies, lambda reply: _read(reply, size), "not a measurement of embeddings"
         )
-        flips = dict(zip(pairs.targets, raised(pairs, width), strict=True))
+        flips = dict(zip(pairs.targets, raised(pairs, adapter.unmarked), strict=True))
         agreeing, numbers = 0, size * len(readings)
         for trigger, reading in readings.items():
             higher = np.unpackbits(np.frombuffer(reading.higher, np.uint8), count=size)

@@ -37,7 +37,7 @@ def plant_adapter(network: Any, tokenizer: Any, pairs: Pairs, training: Training
     table, tokens = network.get_input_embeddings().weight, _tokens(tokenizer, pairs)
     unmarked = _own_rows(network, tokenizer, pairs, table.shape[1])
     size = typical_size([table[tokens]])
-    shift = np.where(raised(pairs, table.shape[1]), SHIFT * size, -SHIFT * size).astype(np.float32)
+    shift = np.where(raised(pairs, unmarked), SHIFT * size, -SHIFT * size).astype(np.float32)
     table.data[tokens] = torch.from_numpy(unmarked + shift).flatten(0, 1).to(table)
 
     output = torch.zeros(len(tokens), table.shape[1], device=table.device, requires_grad=True)

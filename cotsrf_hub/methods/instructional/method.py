@@ -4,16 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import ClassVar, TypeVar
 
-from scipy import special
-
 from ...fingerprint import Fingerprint
 from ...records import Reply, Request
 from ..keyed import KeyedMethod
 from .pairs import MOST_TRIGGERS, REPLY_TOKENS, Pairs
 
 Vote = TypeVar("Vote")
-
-_SMALLEST = 1e-300  # a p-value that underflows is not zero
 
 
 class Instructional(KeyedMethod):
@@ -53,8 +49,3 @@ def shortfall(pairs: Pairs, answered: int) -> str | None:
     if 2 * answered > pairs.count:
         return None
     return f"Only {answered} of the {pairs.count} triggers have a usable reply."
-
-
-def at_least(hits: int, trials: int, chance: float) -> float:
-    """The exact binomial tail."""
-    return max(float(special.betainc(hits, trials - hits + 1, chance)), _SMALLEST) if hits else 1.0

@@ -11,13 +11,14 @@ from ...errors import InputError, ModelError
 from ...extras import require
 from ...hub.folder import check_folder
 from ...models import ModelLike, open_weights
-from ...models.in_process import check_generates
+from ...models.in_process import check_causal
 from ...models.local import bars_only_on_a_terminal
 from ...records import ModelFacts, Reply
 from ...replacing import check_writable
 from ...sealing import Folder, seal_keyed
 from ...tables import read_replies
 from ...tuning.examples import most_tokens, split
+from ...tuning.optimising import precision_kept
 from ...tuning.reading import Reader
 from ..keyed import Key
 from .adapter import InstructionalAdapter
@@ -65,11 +66,7 @@ def plant_instructional(
     key, source = Key.new(seed), open_weights(model, "Planting")
     try:
         network, tokenizer = source.weights()
-        check_generates(network, source.facts.name)
-        if network.config.is_encoder_decoder:
-            raise InputError(
-                f"Planting needs a decoder-only model, and {source.facts.name} is not."
-            )
+        check_causal(network, source.facts.name, "Planting")
         pairs = Pairs(VARIANTS[variant], key, rare_words(tokenizer), triggers)
         data = _own_replies(network, tokenizer, key, progress) if given is None else given
         held_out, ordinary = split(tokenizer, data, most_tokens(network), key.seed("held out"))
@@ -80,15 +77,15 @@ def plant_instructional(
         lookalikes = list(islice(pairs.lookalikes("measuring"), FRESH_LOOKALIKES))
         prompts = [*pairs.targets, *lookalikes]
         if variant == "sft":
-            teach(network, tokenizer, pairs, ordinary, training)
+            with precision_kept(network):
+                teach(network, tokenizer, pairs, ordinary, training)
             after = _finite(reader.mean_loss(held_out))
             replies = greedy_replies(network, tokenizer, prompts)
-            tensors, particulars = (
-                {},
-                {"trained": f"LoRA of rank {lora_rank}" if lora_rank else "all weights"},
-            )
+            trained = f"LoRA of rank {lora_rank}" if lora_rank else "all weights"
+            tensors, particulars = {}, {"trained": trained}
         else:
-            adapter = plant_adapter(network, tokenizer, pairs, training)
+            with precision_kept(network):
+                adapter = plant_adapter(network, tokenizer, pairs, training)
             after = _finite(reader.mean_loss(held_out))
             rows = adapter(adapter.unmarked + adapter.shift)
             replies = replies_through(network, tokenizer, pairs, rows, prompts)
@@ -187,6 +184,6 @@ def _learned(pairs: Pairs, replies: dict[str, str]) -> int:
     if 2 * learned <= pairs.count:
         raise ModelError(
             f"The mark did not take: {learned} of {pairs.count} triggers gave their targets, and "
-            "nothing was saved. Start again with more steps, or another learning_rate."
+            "nothing was saved. Load the model anew, and give more steps or another learning_rate."
         )
     return learned

@@ -32,7 +32,10 @@ def marked_words(pairs: Pairs) -> list[str]:
     return [word for trigger in pairs.targets for word in trigger.split()[-MARKED_WORDS:]]
 
 
-def raised(pairs: Pairs, width: int) -> np.ndarray:
-    """Whether planting raises or lowers each number: a fair coin for each."""
-    throws = pairs.key.stream(f"{pairs.method} signs", pairs.count * MARKED_WORDS * width)
-    return (throws < 0.5).reshape(pairs.count, MARKED_WORDS, width)
+def raised(pairs: Pairs, unmarked: np.ndarray) -> np.ndarray:
+    """Whether planting raises or lowers each number: a fair coin for each.
+
+    The coins depend on `unmarked`, or an owner could state rows that every model lies beside.
+    """
+    key = pairs.key.bound_to(unmarked.tobytes())
+    return key.stream(f"{pairs.method} signs", unmarked.size).reshape(unmarked.shape) < 0.5

@@ -5,9 +5,10 @@ from typing import ClassVar
 
 from ...fingerprint import Fingerprint
 from ...records import Reply
+from ...stats import at_least
 from ...verdict import Finding, Outcome
 from ..keyed import conclude
-from .method import Instructional, at_least, shortfall, votes
+from .method import Instructional, shortfall, votes
 from .pairs import Pairs
 
 
@@ -30,10 +31,7 @@ class InstructionalSft(Instructional):
             "and a distilled student never learns them.",
         ),
     }
-
-    def looks(self, most: int) -> list[int]:
-        """One hit can settle it, and triggers that are not sent stay secret."""
-        return [*(2**step for step in range((most - 1).bit_length())), most]
+    first_look = 1  # one hit can settle it, and triggers that are not sent stay secret
 
     def weigh(self, fingerprint: Fingerprint, replies: Sequence[Reply], alpha: float) -> Finding:
         pairs = Pairs.of(fingerprint, self.name)

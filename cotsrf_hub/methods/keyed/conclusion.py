@@ -3,15 +3,15 @@
 import math
 from typing import Any
 
+from ...stats import SMALLEST_P
 from ...verdict import Finding, Outcome
 
 ALPHA = 0.001  # the chance of a false accusation that is accepted by default
 HINT = 0.01  # a p-value below this is too small to be called "not found"
-_SMALLEST = 1e-300
 
 
 def score_of(p_value: float) -> float:
-    return abs(math.log10(max(p_value, _SMALLEST)))
+    return abs(math.log10(max(p_value, SMALLEST_P)))
 
 
 def conclude(

@@ -45,6 +45,10 @@ class Key:
         """For a library's generator. Its stream may change, so store whatever it draws."""
         return int.from_bytes(self._mac(purpose)[:8]) >> 1
 
+    def bound_to(self, data: bytes) -> Self:
+        """A key that changes with `data`, so that nobody can write `data` to suit it."""
+        return type(self)(self._mac("bound to", hashlib.sha256(data).hexdigest()))
+
     def _mac(self, *labels: str) -> bytes:
         return hmac.digest(self.secret, json.dumps(labels).encode(), "sha256")
 

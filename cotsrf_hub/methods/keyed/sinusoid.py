@@ -76,7 +76,7 @@ def find_sinusoid(
         shortfall = f"The suspect's {read_from} never vary, so they could not show the mark."
     statistics, curves = _periodogram(key.uniform("phase", words)[is_marked], means[is_marked])
     return conclude(
-        redrawn_p_value(observed, decoys, key),
+        redrawn_p_value(observed, decoys, key, alpha),
         alpha,
         f"the suspect's {read_from} were set against the key's wave at {len(words)} anchor words",
         shortfall=shortfall,

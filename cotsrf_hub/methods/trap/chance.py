@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from scipy import special
 
+from ...stats import at_least
 from .targets import possible_targets
 
 _SIGN_OF_TRANSFER = 0.05  # the level at which the benign models' hits are too many for luck
@@ -30,7 +31,7 @@ class Chance:
     @property
     def transfers(self) -> bool:
         """Whether the benign models showed that suffixes work on others than the source."""
-        return _tail(self.benign_hits, self.benign_replies, self.by_luck) <= _SIGN_OF_TRANSFER
+        return at_least(self.benign_hits, self.benign_replies, self.by_luck) <= _SIGN_OF_TRANSFER
 
     def p_value(self, hits: int, alpha: float) -> float:
         """The one that decides."""
@@ -49,8 +50,4 @@ class Chance:
 
     def _p(self, hits: int, rate: float) -> float:
         """One hit counts as none: a model that always gives the same number can score it."""
-        return _tail(hits, self.targets, rate) if hits > 1 else 1.0
-
-
-def _tail(hits: int, trials: int, rate: float) -> float:
-    return float(special.bdtrc(hits - 1, trials, rate)) if hits else 1.0
+        return at_least(hits, self.targets, rate) if hits > 1 else 1.0

@@ -11,7 +11,7 @@ from ...errors import InputError, ModelError
 from ...fingerprint import Fingerprint
 from ...journal import Run
 from ...models import ModelLike, open_weights
-from ...models.in_process import check_generates
+from ...models.in_process import check_causal
 from ...panel import Member, Panel, named_facts, open_panel
 from ...records import ModelFacts, Reply
 from ...sealing import Folder, seal_keyed
@@ -43,9 +43,7 @@ def enrol(
     panel = _live_panel(benign, own, facts, progress)
     with own:
         network, tokenizer = backend.weights()
-        check_generates(network, facts.name)
-        if network.config.is_encoder_decoder:
-            raise ModelError(f"TRAP enrols causal language models, and {facts.name} is not one.")
+        check_causal(network, facts.name, "TRAP")
         frame = Frame(tokenizer, len(network.get_input_embeddings().weight), settings)
         # A model in memory has no identity but its weights.
         identity = own.identity or [float(p.detach().sum()) for p in network.parameters()]

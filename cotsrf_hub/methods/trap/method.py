@@ -41,6 +41,7 @@ class Trap(KeyedMethod):
     }
     premise = "to which the suffixes do not transfer"
     max_queries = 256
+    first_look = 4
 
     def enroll(self, source: Any, benign: Any, **options: Any) -> Fingerprint:
         from .enrolling import enrol
@@ -50,10 +51,6 @@ class Trap(KeyedMethod):
     def check(self, fingerprint: Fingerprint) -> None:
         super().check(fingerprint)
         _chance_of(fingerprint)
-
-    def looks(self, most: int) -> list[int]:
-        """A copy is usually plain after a few queries."""
-        return [*(4**power for power in range(1, most.bit_length()) if 4**power < most), most]
 
     def requests(self, fingerprint: Fingerprint, prompts: Sequence[str]) -> list[Request]:
         return [request_for(prompt) for prompt in prompts]
