@@ -116,10 +116,8 @@ class RetryLoop:
                     reply = await self._attempt(query)
                 except TransientError as error:
                     if isinstance(error, BusyError) and self._answered > answered:
-                        failed[BusyError], answered = (
-                            0,
-                            self._answered,
-                        )  # it is getting through them
+                        failed[BusyError] = 0  # it is getting through them
+                        answered = self._answered
                     failed[type(error)] += 1
                     tries = failed.total()
                     if failed[type(error)] > error.retries or tries > self._retries:
