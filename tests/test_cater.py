@@ -249,6 +249,8 @@ def test_a_corpus_is_texts_or_recorded_replies(tmp_path):
     for corpus in (texts, iter(rows), [{"text": text} for text in texts], *files):
         assert load_corpus(corpus) == texts
     assert load_corpus(f"{tmp_path / 'c.csv'}#response=note") == ["x", "x"]
+    (tmp_path / "d.csv").write_text("id;text\r\n1;One.\r\n\r\n;\r\n2;Two.\r\n\r\n", newline="")
+    assert load_corpus(tmp_path / "d.csv") == ["One.", "Two."]
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,8 @@ def test_a_key_gives_the_values_that_stored_marks_rely_on():
     assert KEY.uniform("selection", ["a"]) != KEY.uniform("phase", ["a"])
     assert KEY.secret.hex() not in repr(KEY)
     assert Key.new() != Key.new()
-    assert KEY.bound_to(b"a") == KEY.bound_to(b"a") != KEY.bound_to(b"b")
+    assert KEY.bound_to(b"a").secret.hex()[:12] == "5037d18d9a19"
+    assert KEY.bound_to(b"a") != KEY.bound_to(b"b")
 
 
 def test_a_mark_is_found_early_and_its_absence_only_at_the_end(mark):
@@ -81,6 +82,7 @@ def test_the_periodogram_peaks_at_the_keys_frequency():
     peak = np.linspace(curve.start, curve.stop, len(curve.values))[np.argmax(curve.values)]
     assert peak == pytest.approx(16 / (2 * np.pi), abs=0.15)
     assert finding.statistics["signal_to_noise"] > 10
+    assert finding.statistics["correlation"] == pytest.approx(1)
     assert finding.p_value == 1e-5
 
 

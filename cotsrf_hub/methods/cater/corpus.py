@@ -5,7 +5,15 @@ from typing import Any
 
 from ...records import Reply
 from ...tables import read_replies
-from ...tables.fields import PROMPT_FIELDS, RESPONSE_FIELDS, at, cell_text, choose_field, folded
+from ...tables.fields import (
+    PROMPT_FIELDS,
+    RESPONSE_FIELDS,
+    at,
+    cell_text,
+    choose_field,
+    folded,
+    is_blank,
+)
 from ...tables.sources import read_rows, split_options
 
 _TEXT_FIELDS = (*RESPONSE_FIELDS, "text", "generated_text")
@@ -22,6 +30,8 @@ def load_corpus(corpus: Any) -> list[str]:
             row = {"text": item} if isinstance(item, str) else item
             if isinstance(row, Reply) or not (row := folded(row)).keys().isdisjoint(PROMPT_FIELDS):
                 break
+            if is_blank(row):
+                continue
             field = choose_field(row, _TEXT_FIELDS, options.get("response"))
             texts.append(cell_text(row[field], field))
     else:

@@ -68,7 +68,9 @@ def find_sinusoid(
             waves *= rng.random(size, np.float32) < coverage
         return waves @ residuals
 
-    observed = float(is_marked * (wave(key, words) - level) @ residuals)
+    template = is_marked * (wave(key, words) - level)
+    observed = float(template @ residuals)
+    correlation = observed / max(len(words) * template.std() * residuals.std(), 1e-12)
     needed = int(np.ceil(FEWEST_ANCHORS / coverage))
     if not shortfall and len(words) < needed:
         shortfall = f"Probes with {needed} different anchor words are needed to rule the mark out."
@@ -78,9 +80,10 @@ def find_sinusoid(
     return conclude(
         redrawn_p_value(observed, decoys, key, alpha),
         alpha,
-        f"the suspect's {read_from} were set against the key's wave at {len(words)} anchor words",
+        f"over {len(words)} anchor words, the suspect's {read_from} and the key's wave have a "
+        f"correlation of {correlation:.2f}",
         shortfall=shortfall,
-        statistics={"anchors": len(words), "agreement": observed, **statistics},
+        statistics={"anchors": len(words), "correlation": correlation, **statistics},
         curves=curves,
         **details,
     )
