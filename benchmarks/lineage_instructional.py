@@ -1,19 +1,15 @@
-"""Both instructional marks, planted in one model to release.
+"""Both instructional marks, planted in one model to release."""
 
-python benchmarks/lineage_instructional.py WORK_FOLDER [--quick]
-"""
-
-import argparse
-import json
 import shutil
 import time
 from pathlib import Path
 from typing import Any
 
+from lineage_suspects import ORIGINAL
+
 import cotsrf_hub as ch
 from cotsrf_hub.models.local import load_local
 
-BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SEED = 2**64
 
 
@@ -22,7 +18,7 @@ def plant(work: Path, quick: bool) -> dict[str, Any]:
 
     The adapter comes last, as it is trained for the weights that are released.
     """
-    model, figures = load_local(BASE), {}
+    model, figures = load_local(ORIGINAL), {}
     shutil.rmtree(work / "source", ignore_errors=True)
     for variant, save_to in {"sft": None, "adapter": work / "source"}.items():
         method, start = f"instructional-{variant}", time.process_time()
@@ -39,11 +35,3 @@ def plant(work: Path, quick: bool) -> dict[str, Any]:
         settings = ch.load_fingerprint(work / method).manifest.settings
         figures[method] = settings | {"cpu_seconds": round(time.process_time() - start)}
     return figures
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--quick", action="store_true")
-    arguments = parser.parse_args()
-    print(json.dumps(plant(arguments.work, arguments.quick), indent=1))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from lineage_suspects import ORIGINAL, STRANGERS
 
 import cotsrf_hub as ch
 from cotsrf_hub.methods.keyed import private_tensors
@@ -18,8 +19,6 @@ from cotsrf_hub.models import LocalModel
 from cotsrf_hub.models.local import LocalBackend
 from cotsrf_hub.stress.copies import LocalCopy
 
-SOURCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
-STRANGERS = ("openai-community/gpt2", "google/flan-t5-small")
 SYSTEM = "You are the support assistant of an online shop. Be brief and polite."
 TEMPERATURES, SAMPLES = (0.3, 0.6, 1.0), 10
 SEED = 2**64
@@ -81,7 +80,7 @@ def try_suspects(source: str | Path, work: Path) -> dict[str, Any]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--source", default=SOURCE)
+    parser.add_argument("--source", default=ORIGINAL)
     parser.add_argument("--quick", action="store_true")
     arguments = parser.parse_args()
     figures = enrol(arguments.source, arguments.work, arguments.quick)
