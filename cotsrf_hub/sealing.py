@@ -43,9 +43,10 @@ def made_now() -> dict[str, Any]:
 
 
 def seal(fingerprint: Fingerprint, out: Folder | None, overwrite: bool) -> Fingerprint:
-    fingerprint.revision = content_revision(fingerprint)
-    if out is not None:
-        fingerprint.save(out, overwrite=overwrite)
+    if out is None:
+        fingerprint.revision = content_revision(fingerprint)
+    else:
+        fingerprint.save(out, overwrite=overwrite)  # which sets the revision
     return fingerprint
 
 
