@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, ModelError
+from ..errors import CotsrfError, InputError, ModelError
 from ..journal import digest
 from ..records import ModelFacts
 from .classifying import classifier_kind
@@ -95,7 +95,9 @@ def bars_only_on_a_terminal() -> Iterator[None]:
 
 
 @contextmanager
-def explained(source: str) -> Iterator[None]:
+def explained(
+    source: str, opening: str = "Cannot load the model", kind: type[CotsrfError] = ModelError
+) -> Iterator[None]:
     """Gives whatever a loader raises as one line that names the model."""
     try:
         yield
@@ -105,7 +107,7 @@ def explained(source: str) -> Iterator[None]:
         reason = " ".join(str(error).split())[:400]
         if "trust_remote_code" in str(error):
             reason = "it needs code of its own, which is never run. Serve it and give its URL."
-        raise ModelError(f"Cannot load the model {source}: {reason}") from error
+        raise kind(f"{opening} {source}: {reason}") from error
 
 
 class LocalBackend(InProcessBackend):

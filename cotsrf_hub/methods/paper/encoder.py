@@ -1,6 +1,7 @@
 """The extractor: a transformers encoder that turns a reply into one vector."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer
 from transformers.models.auto import modeling_auto
 
+from ...errors import InputError
 from ...models.local import bars_only_on_a_terminal, explained
 from .options import MOST_TOKENS
 
@@ -71,7 +73,7 @@ def auto_class(model_type: str) -> Any:
 
 def describe_pretrained(name: str | Path) -> tuple[Any, Any]:
     """The config and the tokenizer, which show without the weights whether it will do."""
-    with explained(f"{name} as the encoder"):
+    with _explained(name):
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
         if not auto_class(config.model_type) or config.sub_configs:
             raise ValueError(f"a {config.model_type} model is not a text encoder.")
@@ -83,7 +85,7 @@ def describe_pretrained(name: str | Path) -> tuple[Any, Any]:
 
 def load_pretrained(name: str | Path, most_tokens: int | None) -> Encoder:
     config, tokenizer = describe_pretrained(name)
-    with explained(f"{name} as the encoder"), bars_only_on_a_terminal(), torch.random.fork_rng([]):
+    with _explained(name), bars_only_on_a_terminal(), torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)  # a checkpoint may lack a layer, such as the pooler
         network = auto_class(config.model_type).from_pretrained(
             name, dtype="float32", trust_remote_code=False
@@ -93,3 +95,7 @@ def load_pretrained(name: str | Path, most_tokens: int | None) -> Encoder:
     wanted = most_tokens or (backend.truncation or {}).get("max_length", MOST_TOKENS)
     positions = getattr(config, "max_position_embeddings", MOST_TOKENS + 2) - 2  # RoBERTa skips 2
     return Encoder(network, backend, min(wanted, positions, tokenizer.model_max_length))
+
+
+def _explained(name: str | Path) -> AbstractContextManager[None]:
+    return explained(f"{name} as the encoder", "Cannot use", InputError)
