@@ -1,4 +1,4 @@
-"""The training loop with which benchmarks make students and fine-tuned copies."""
+"""How benchmarks train students and fine-tuned copies."""
 
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -6,6 +6,8 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import torch
+
+from cotsrf_hub.tuning.optimising import optimise
 
 Example = TypeVar("Example")
 
@@ -23,16 +25,10 @@ def train(
     """AdamW on `loss` of shuffled batches, at a rate that falls to nothing. It trains in place."""
     torch.manual_seed(seed)
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.AdamW(trained, lr=learning_rate, fused=True)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
     stream = _shuffled_for_ever(examples, seed)
+    batches = [list(islice(stream, batch_size)) for _ in range(steps)]
     network.train()
-    for _ in range(steps):
-        loss(list(islice(stream, batch_size))).backward()
-        torch.nn.utils.clip_grad_norm_(trained, 1.0)
-        optimizer.step()
-        schedule.step()
-        optimizer.zero_grad()
+    optimise(trained, batches, loss, learning_rate, fading=True, progress=False)
     return network.eval()
 
 
