@@ -33,7 +33,7 @@ def pool_of(model: str, temperatures: list[float], folder: Path | None) -> list[
         return read_replies(file)
     requests = [
         Request(prompt, sample, temperature, max_tokens=256)
-        for prompt in with_cot_prompt(generate_questions(QUESTIONS, SEED))
+        for prompt in with_cot_prompt(generate_questions(QUESTIONS, SEED, kind="word_problems"))
         for sample, temperature in enumerate(temperatures)
     ]
     with Session(model) as session, Run("sibling", [model], seed=SEED) as run:

@@ -18,7 +18,7 @@ from .launch import check_launch, is_main_process
 from .methods import KeyedMethod, LearnedMethod, Sampling, get_method
 from .models import ModelLike
 from .panel import Member, Panel, has_hub_name, named_facts, open_panel
-from .prompt_kinds import of_another_kind
+from .prompt_kinds import nearest_kind, of_another_kind
 from .questions import (
     COT_PROMPT,
     generate_questions,
@@ -121,7 +121,10 @@ def enroll(
 
     # The panel is no part of the run's identity, so mending one benign model repeats no other.
     with Run("enroll", [own.identity, given, generated, sampling], seed=seed) as run:
-        fresh = _wrapped(generate_questions(generated, run.seed), cot_prompt) if generated else []
+        fresh = []
+        if generated:
+            kind = nearest_kind(given)
+            fresh = _wrapped(generate_questions(generated, run.seed, kind=kind), cot_prompt)
         prompts = list(dict.fromkeys(given + fresh))
         for_panel = [prompt for prompt in prompts if prompt in recorded or not recorded]
         replies = References(
@@ -193,7 +196,7 @@ def _needs_private(given: list[str], published: Set[str]) -> bool:
     """Whether to generate the reserve. Questions of another kind would test other habits."""
     if len(set(given) - published) >= FEWEST_RESERVED:
         return False
-    generated = standard_questions()
+    generated = generate_questions(96, 0, kind=nearest_kind(given))
     if all(COT_PROMPT in prompt for prompt in given):
         generated = with_cot_prompt(generated)
     return not of_another_kind(given, generated)

@@ -1,11 +1,13 @@
 """Are these prompts of the same kind as those? A model's habits change with what it is asked."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from .ngrams import Ngrams, Passage, row_dots, weighted_columns, word_ngrams
+from .questions import COT_PROMPT, generate_questions
+from .questions.generator import KINDS, Kind
 from .stats import Estimate, jackknife_error, pairs_with_each_left_out, with_each_left_out
 
 FARTHEST = 0.3
@@ -36,6 +38,25 @@ def of_another_kind(enrolled: Sequence[str], asked: Sequence[str]) -> bool:
     if len(asked) < 4 or set(asked) <= set(enrolled):
         return False
     return prompt_distance(enrolled, asked).bounds(_ALPHA)[0] > FARTHEST
+
+
+def nearest_kind(prompts: Sequence[str]) -> Kind:
+    """The kind of generated question most like `prompts`, however far off; "mixed" for none."""
+    if not prompts:
+        return "mixed"
+    keys, rates = _rates_of_kinds()
+    own = _read([prompt.replace(COT_PROMPT, "") for prompt in prompts]).within(keys).mean(axis=0)
+    # Not `prompt_distance`: its weights come from the prompts, and mislead where those are few.
+    distances = ((rates - own) ** 2 / (rates.mean(axis=0) + 0.05)).sum(axis=1)
+    return KINDS[distances.argmin()]
+
+
+@cache
+def _rates_of_kinds() -> tuple[np.ndarray, np.ndarray]:
+    """The n-grams of generated questions, and their rates in each of `KINDS`."""
+    samples = [_read(generate_questions(_ENOUGH, 0, kind=kind)) for kind in KINDS]
+    keys = np.unique(np.concatenate([sample.keys for sample in samples]))
+    return keys, np.stack([sample.within(keys).mean(axis=0) for sample in samples])
 
 
 def _read(prompts: Sequence[str]) -> Ngrams:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from ..fingerprint import Calibration, Extractor, Fingerprint, References
 from ..journal import digest
+from ..prompt_kinds import nearest_kind
 from ..questions import generate_questions, with_cot_prompt
 from ..records import Reply, Request
 from ..screening import FEWEST_QUESTIONS, screen
@@ -77,7 +78,8 @@ class LearnedMethod(Method):
         self, fingerprint: Fingerprint, questions: list[str] | int | None, seed: int
     ) -> list[str]:
         if isinstance(questions, int):
-            questions = generate_questions(questions, int(digest(seed, "fresh"), 16))
+            kind = nearest_kind(fingerprint.references.prompts)
+            questions = generate_questions(questions, int(digest(seed, "fresh"), 16), kind=kind)
         if questions is None:
             questions = fingerprint.references.prompts
         elif fingerprint.manifest.settings.get("cot_prompt"):

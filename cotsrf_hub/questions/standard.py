@@ -9,4 +9,4 @@ _PUBLIC_SEED = int.from_bytes(b"cotsrf standard questions")  # published replies
 
 def standard_questions() -> list[str]:
     """The questions that `questions="standard"` stands for. Anyone can read them."""
-    return generate_questions(_COUNT, _PUBLIC_SEED)
+    return generate_questions(_COUNT, _PUBLIC_SEED, kind="word_problems")

@@ -29,6 +29,6 @@ def default_prompts(count: int, seed: int) -> list[str]:
     """Prose and sums by turns, until the prose runs out."""
     prose = [task.format(topic) for task, topic in product(_TASKS, _TOPICS.split(", "))]
     prose.sort(key=lambda prompt: digest(seed, prompt))
-    questions = generate_questions(count, int(digest(seed, "fresh"), 16))
+    questions = generate_questions(count, int(digest(seed, "fresh"), 16), kind="word_problems")
     sums = [f"{question}\n\n{_WORKING}" for question in questions]
     return list(filter(None, chain.from_iterable(zip_longest(sums, prose))))[:count]
