@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from .fingerprint import Calibration
 from .records import ModelFacts, Reply
@@ -47,6 +47,7 @@ class Finding:
     """What a method makes of some replies."""
 
     outcome: Outcome = Outcome.INCONCLUSIVE
+    relation: Literal["same", "related"] | None = None
     reason: str
     score: float = math.nan  # higher is more like the source; NaN if nothing could be scored
     interval: tuple[float, float] | None = None  # what sampling noise leaves open
