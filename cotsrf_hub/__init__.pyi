@@ -11,6 +11,8 @@ from .errors import FingerprintError as FingerprintError
 from .errors import HubError as HubError
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
+from .evaluation import Evaluation as Evaluation
+from .evaluation import evaluate as evaluate
 from .extension import add_benign as add_benign
 from .fingerprint import Fingerprint as Fingerprint
 from .hub import SearchResult as SearchResult

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import CotsrfError
-from . import app, enrolling, planting, publishing, stealth, stress, testing
+from . import app, enrolling, evaluation, planting, publishing, stealth, stress, testing
 
 _INTERRUPTED = 130
 
@@ -21,7 +21,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"cotsrf {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for group in (testing, enrolling, planting, publishing, app, stress, stealth):
+    for group in (testing, enrolling, planting, publishing, app, evaluation, stress, stealth):
         group.add_commands(commands)
     return parser
 

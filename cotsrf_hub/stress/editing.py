@@ -18,6 +18,14 @@ def truncate(text: str, characters: int = 300) -> str:
     return text[:characters]
 
 
+def frame(text: str) -> str:
+    """Between a greeting and a footer, as a reseller's chat service might send it."""
+    return (
+        f"Hello, and thank you for writing in.\n\n{text}\n\n"
+        "Sent by the Northwind Labs assistant. Reply to this message if anything is unclear."
+    )
+
+
 def strip_formatting(text: str) -> str:
     """One paragraph, without Markdown, list markers or LaTeX's delimiters."""
     for markup in (_RULES_AND_FENCES, _INLINE_MARKUP, _LINE_MARKERS):
