@@ -21,8 +21,6 @@ from .hub import search_fingerprints as search_fingerprints
 from .hub.push import push_fingerprint as push_fingerprint
 from .hub.reserve import check_reveal as check_reveal
 from .hub.reserve import reveal_reserve as reveal_reserve
-from .identification import Identification as Identification
-from .identification import identify as identify
 from .marks import load_mark as load_mark
 from .methods import register_method as register_method
 from .methods.cater.planting import plant_cater as plant_cater
@@ -47,6 +45,8 @@ from .tables import read_replies as read_replies
 from .tables import write_replies as write_replies
 from .verdict import Outcome as Outcome
 from .verdict import Verdict as Verdict
+from .verification import Identification as Identification
+from .verification import identify as identify
 from .verification import verify as verify
 from .verification import verify_in_rounds as verify_in_rounds
 

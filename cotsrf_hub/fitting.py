@@ -14,7 +14,7 @@ from .methods import LearnedMethod, Sampling
 from .panel import Member
 from .records import ModelFacts, Reply, Request
 from .references import FEWEST_QUESTIONS, for_training
-from .screening import screen
+from .text.screening import screen
 
 logger = logging.getLogger("cotsrf_hub")
 

@@ -5,10 +5,10 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from .ngrams import Ngrams, Passage, row_dots, weighted_columns, word_ngrams
 from .questions import COT_PROMPT, generate_questions
 from .questions.generator import KINDS, Kind
 from .stats import Estimate, jackknife_error, pairs_with_each_left_out, with_each_left_out
+from .text.ngrams import Ngrams, Passage, row_dots, weighted_columns, word_ngrams
 
 FARTHEST = 0.3
 _ENOUGH = 256

@@ -7,7 +7,7 @@ from .errors import InputError, ModelError
 from .fingerprint import References
 from .journal import digest
 from .records import Reply
-from .screening import screen
+from .text.screening import screen
 
 FEWEST_QUESTIONS = 16
 FEWEST_RESERVED = 5

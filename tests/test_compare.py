@@ -14,9 +14,9 @@ from cotsrf_hub.comparison import judge_comparison
 from cotsrf_hub.comparison.distance import Distance
 from cotsrf_hub.errors import InputError
 from cotsrf_hub.journal import journal_folder
-from cotsrf_hub.ngrams import Passage
 from cotsrf_hub.questions import COT_PROMPT, generate_questions
 from cotsrf_hub.records import Reply
+from cotsrf_hub.text.ngrams import Passage
 
 ASKED = prompts(60)
 

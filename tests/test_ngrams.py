@@ -6,7 +6,7 @@ import torch
 from scipy import sparse
 
 from cotsrf_hub.methods.cot.training import _adam
-from cotsrf_hub.ngrams import Ngrams, gram, row_dots, unit_rows, weighted_columns
+from cotsrf_hub.text.ngrams import Ngrams, gram, row_dots, unit_rows, weighted_columns
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from writers import Writer, panel, prompts
 
 import cotsrf_hub as ch
 from cotsrf_hub.models import retrying
-from cotsrf_hub.screening import REPEATED, common_window, passages
+from cotsrf_hub.text.screening import REPEATED, common_window, passages
 
 
 @pytest.fixture(autouse=True)

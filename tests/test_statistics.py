@@ -14,8 +14,8 @@ from cotsrf_hub import stats
 from cotsrf_hub.methods.cot.corpus import Corpus
 from cotsrf_hub.methods.cot.extractor import HabitExtractor
 from cotsrf_hub.methods.cot.habits import Habits
-from cotsrf_hub.ngrams import Ngrams, Passage, habit_ngrams
-from cotsrf_hub.screening import passages
+from cotsrf_hub.text.ngrams import Ngrams, Passage, habit_ngrams
+from cotsrf_hub.text.screening import passages
 
 quick = settings(derandomize=True, max_examples=40, deadline=None)
 

@@ -14,8 +14,8 @@ from cotsrf_hub.methods.trap.settings import Settings
 from cotsrf_hub.methods.trap.targets import draw_targets, number_in
 from cotsrf_hub.methods.trap.token_filter import is_allowed
 from cotsrf_hub.records import ModelFacts
-from cotsrf_hub.screening import REPEATED
 from cotsrf_hub.sealing import seal_keyed
+from cotsrf_hub.text.screening import REPEATED
 
 KEY = Key.new(2**70)
 TARGETS = {f"Pick: {'ab' * n}": target for n, target in enumerate(draw_targets(KEY, 9, 4), 1)}

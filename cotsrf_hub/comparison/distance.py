@@ -12,8 +12,16 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ..ngrams import Passage, averager, gram, habit_ngrams, unit_rows, weighted_columns, word_ngrams
 from ..stats import Estimate, jackknife_error, pairs_with_each_left_out, with_each_left_out
+from ..text.ngrams import (
+    Passage,
+    averager,
+    gram,
+    habit_ngrams,
+    unit_rows,
+    weighted_columns,
+    word_ngrams,
+)
 
 MARGIN = 0.35  # a sibling is at least this far away
 TOLERANCE = 0.2  # an honest server, with its own numerics, may be this far away

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..records import Reply
-from ..screening import FEWEST_QUESTIONS, common_window, passages, screen
 from ..stats import check_alpha
+from ..text.screening import FEWEST_QUESTIONS, common_window, passages, screen
 from ..verdict import Finding, Outcome, decide
 from .distance import MARGIN, TOLERANCE, Distance
 from .pairing import at_one_temperature, count_prompts, on_shared_prompts, unequal_temperatures

@@ -12,8 +12,8 @@ from ..models import ModelLike
 from ..questions import generate_questions, load_questions, with_cot_prompt
 from ..questions.dice import Dice
 from ..records import Reply, Request
-from ..screening import FEWEST_QUESTIONS
 from ..stats import check_alpha, looks
+from ..text.screening import FEWEST_QUESTIONS
 from ..verdict import Verdict
 from .explaining import Side, explained
 from .judging import judge_comparison

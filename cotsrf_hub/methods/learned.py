@@ -10,7 +10,7 @@ from ..journal import digest
 from ..prompt_kinds import nearest_kind
 from ..questions import generate_questions, with_cot_prompt
 from ..records import Reply, Request
-from ..screening import FEWEST_QUESTIONS, screen
+from ..text.screening import FEWEST_QUESTIONS, screen
 from ..verdict import Finding, Outcome
 from .base import Method
 

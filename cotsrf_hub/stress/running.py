@@ -19,9 +19,9 @@ from ..models.function import FunctionBackend
 from ..models.local import LocalBackend
 from ..records import Reply
 from ..tables import read_replies
-from ..trial import Trial
 from ..tuning.examples import FEWEST_EXAMPLES
 from ..verification import FingerprintLike, check_limits, verify
+from ..verification.trial import Trial
 from .answering import Answering
 from .attacks import Attack, parse_attacks
 from .copies import Replay, facts_of_copy

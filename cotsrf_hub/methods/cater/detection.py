@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...records import Reply
-from ...screening import screen
+from ...text.screening import screen
 from ...verdict import Finding
 from ..keyed import conclude, redrawn_p_value
 from .conditions import Contexts

@@ -9,10 +9,10 @@ import numpy as np
 
 from ...errors import InputError
 from ...fingerprint import Calibration, Extractor, Fingerprint, References
-from ...ngrams import habit_ngrams
 from ...prompt_kinds import of_another_kind
 from ...records import Reply
-from ...screening import common_window
+from ...text.ngrams import habit_ngrams
+from ...text.screening import common_window
 from ...verdict import Finding
 from ..learned import LearnedMethod, Sampling
 from .corpus import Corpus

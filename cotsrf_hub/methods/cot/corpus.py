@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from ...fingerprint import References
-from ...ngrams import Ngrams, Passage, averager
-from ...screening import passages
+from ...text.ngrams import Ngrams, Passage, averager
+from ...text.screening import passages
 
 SOURCE = 0
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ...errors import FingerprintError
-from ...ngrams import Ngrams, gram, row_dots, unit_rows, weighted_columns
+from ...text.ngrams import Ngrams, gram, row_dots, unit_rows, weighted_columns
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ...ngrams import Ngrams, averager
 from ...stats import (
     Estimate,
     jackknife_error,
@@ -18,6 +17,7 @@ from ...stats import (
     pairs_with_each_left_out,
     with_each_left_out,
 )
+from ...text.ngrams import Ngrams, averager
 from .corpus import SOURCE, Corpus, numbered
 from .extractor import Features, HabitExtractor
 

@@ -6,7 +6,7 @@ shares. Such a panel shows itself in one of two ways.
 
 import numpy as np
 
-from ...ngrams import averager, unit_rows
+from ...text.ngrams import averager, unit_rows
 from .corpus import SOURCE, Corpus
 from .training import FEWEST_QUESTIONS
 

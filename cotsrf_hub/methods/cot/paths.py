@@ -7,7 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...ngrams import Ngrams, Passage, averager, row_dots, unit_rows, weighted_columns, word_ngrams
+from ...text.ngrams import (
+    Ngrams,
+    Passage,
+    averager,
+    row_dots,
+    unit_rows,
+    weighted_columns,
+    word_ngrams,
+)
 from .corpus import Corpus, numbered
 
 _FLOOR = 0.02  # overlaps below this are chance

@@ -8,10 +8,10 @@ import numpy as np
 
 from ...divergence import kl_divergence
 from ...fingerprint import Fingerprint
-from ...ngrams import Ngrams, habit_ngrams
 from ...records import Reply
-from ...screening import common_window, passages
 from ...stats import with_each_left_out
+from ...text.ngrams import Ngrams, habit_ngrams
+from ...text.screening import common_window, passages
 from ...verdict import Finding, Outcome, decide
 from .corpus import SOURCE, Corpus
 from .extractor import HabitExtractor

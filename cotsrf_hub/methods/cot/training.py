@@ -9,7 +9,7 @@ from scipy import sparse
 from torch.optim.adam import adam
 
 from ...errors import InputError
-from ...ngrams import averager, unit_rows, weighted_columns
+from ...text.ngrams import averager, unit_rows, weighted_columns
 from .corpus import Corpus, numbered
 from .extractor import HabitExtractor
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...records import Reply
-from ...screening import TOO_SHORT, screen
+from ...text.screening import TOO_SHORT, screen
 from ...verdict import Finding, Outcome
 from ..keyed import measured
 from ..keyed.conclusion import HINT

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from ...errors import FingerprintError, InputError
 from ...fingerprint import Fingerprint
 from ...records import Reply, Request
-from ...screening import REPEATED
+from ...text.screening import REPEATED
 from ...verdict import Finding, Outcome
 from ..keyed import KeyedMethod, conclude, key_of
 from .chance import Chance

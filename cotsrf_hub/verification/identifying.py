@@ -1,19 +1,22 @@
 """`identify`: one suspect against many fingerprints."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import inf, isnan
+from operator import not_
 
-from .collection import Session
-from .errors import InputError, WrongKindError
-from .hub import load_fingerprint
-from .journal import RESUMABLE_FOR, Run
-from .models import ModelLike
-from .records import Reply
-from .terminal import printable
+from ..collection import Session
+from ..errors import InputError, WrongKindError
+from ..hub import load_fingerprint
+from ..journal import RESUMABLE_FOR, Run
+from ..models import ModelLike
+from ..records import Reply
+from ..terminal import printable
+from ..verdict import Finding, Outcome, Verdict
+from .rounds import in_rounds
 from .trial import Trial
-from .verdict import Finding, Outcome, Verdict
-from .verification import FingerprintLike, check_limits
+from .verifying import FingerprintLike, check_limits
 
 
 @dataclass(frozen=True)
@@ -99,19 +102,24 @@ def _groups(trials: list[Trial], run: Run) -> Iterator[list[Trial]]:
         trials = [trial for trial, fit in zip(trials, fits, strict=True) if not fit]
 
 
-def _ask_together(group: Sequence[Trial], most: int | None, run: Run) -> Iterator[Verdict]:
+def _ask_together(group: Sequence[Trial], most: int | None, run: Run) -> list[Verdict]:
     leader = group[0]
     prompts = leader.plan(None, most, run)
     for trial in group:
         trial.looks = leader.looks
     replies: list[Reply] = []
-    for size in leader.method.looks(len(prompts)):
+    verdicts: dict[Trial, Verdict] = {}
+
+    def ask(part: slice) -> list[Trial]:
+        """Returns the trials that are still open."""
+        still_open = [t for t in group if t not in verdicts or not t.is_over(verdicts[t])]
         try:
-            replies += leader.ask(prompts[len(replies) : size], run)
+            replies.extend(leader.ask(prompts[part], run))
         except WrongKindError as error:  # which must not cost the other fingerprints' verdicts
-            yield from (trial.explain(Finding(reason=str(error)), replies) for trial in group)
-            return
-        verdicts = [(trial, trial.verdict(replies)) for trial in group]
-        yield from (v for trial, v in verdicts if trial.is_over(v) or size == len(prompts))
-        if not (group := [trial for trial, verdict in verdicts if not trial.is_over(verdict)]):
-            return
+            verdicts.update({t: t.explain(Finding(reason=str(error)), replies) for t in still_open})
+            return []
+        verdicts.update({trial: trial.verdict(replies) for trial in still_open})
+        return [trial for trial in still_open if not trial.is_over(verdicts[trial])]
+
+    deque(in_rounds(leader.method.looks(len(prompts)), ask, not_), maxlen=0)
+    return list(verdicts.values())

@@ -14,6 +14,13 @@ from zlib import crc32
 import numpy as np
 from scipy import sparse
 
+from .passages import Passages
+from .tokens import START, Tokens, shingles
+
+STYLE_LENGTHS = (1, 2, 3)
+CONTENT_LENGTHS = (1, 2, 3, 4)
+QUESTION_BITS = np.uint64(20)  # the low bits of a content key, which hold its question's number
+
 _TOKEN = re.compile(r"[^\W\d_]+|\d+|\n| {2,}|[^\w\s]|_")
 _PHRASE = re.compile(r"[^\W\d_]+(?:[ '][^\W\d_]+)*")
 _NUMBER = re.compile(r"\d+")
@@ -53,12 +60,17 @@ class Ngrams:
         """Each view is the tokens of every text, and the lengths of n-gram to take from them."""
         found = [_hash_ngrams(salt, *view) for salt, view in enumerate(views)]
         rows, hashes = (np.concatenate(part) for part in zip(*chain(*found), strict=True))
+        return cls.found(len(views[0][0]), rows, hashes)
+
+    @classmethod
+    def found(cls, count: int, rows: np.ndarray, hashes: np.ndarray) -> Self:
+        """From the text and the hash of each occurrence, in `count` texts."""
         order = hashes.view(np.int64).argsort()  # one sort gives both the keys and the columns
         hashes = hashes.view(np.int64)[order]
         is_new = np.ones(len(hashes) + 1, bool)
         is_new[1:-1] = hashes[1:] != hashes[:-1]
         starts = np.flatnonzero(is_new).astype("i4" if len(hashes) < 2**31 else "i8")
-        shape = (len(views[0][0]), len(starts) - 1)
+        shape = (count, len(starts) - 1)
         present = sparse.csc_array((np.ones(len(rows), bool), rows[order], starts), shape).tocsr()
         present.sum_duplicates()
         return cls(hashes[starts[:-1]], present.astype(np.float32))
@@ -74,6 +86,45 @@ class Ngrams:
         theirs = theirs.astype(kept.indices.dtype)
         shape = (kept.shape[0], len(keys))
         return sparse.csr_array((kept.data, theirs[kept.indices], kept.indptr), shape=shape)
+
+
+def style_ngrams(passages: Passages) -> Ngrams:
+    """How a model writes: its words and punctuation with their case, and how it opens."""
+    tokens = passages.tokens
+    firsts, texts = tokens.counts.cumsum() - tokens.counts, np.arange(tokens.count)
+    form, row = np.insert(tokens.form, firsts, START), np.insert(tokens.row, firsts, texts)
+    return Ngrams.found(tokens.count, *_occurrences(form, row, STYLE_LENGTHS))
+
+
+def content_ngrams(passages: Passages, numbers: np.ndarray | None = None) -> Ngrams:
+    """What a model says: n-grams in lower case that are not in the prompt.
+
+    Each question has its own keys, so replies to different questions share none. `numbers` gives
+    each prompt the number that it has in other passages.
+    """
+    tokens, prompts = passages.tokens, passages.prompt_tokens
+    numbers = (np.arange(prompts.count) if numbers is None else numbers).astype(np.uint64)
+
+    def keys(texts: Tokens, question: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows, hashes = _occurrences(texts.folded, texts.row, CONTENT_LENGTHS)
+        return rows, hashes >> QUESTION_BITS << QUESTION_BITS | question[rows]
+
+    rows, found = keys(tokens, numbers[passages.question])
+    ngrams = Ngrams.found(tokens.count, rows, found)
+    quoted = np.sort(keys(prompts, numbers)[1].view(np.int64))
+    places = ngrams.keys.searchsorted(quoted)
+    is_own = np.ones(len(ngrams.keys) + 1, np.float32)
+    is_own[places[ngrams.keys.searchsorted(quoted, "right") > places]] = 0
+    ngrams.present.data[:] = is_own[ngrams.present.indices]
+    ngrams.present.eliminate_zeros()
+    return ngrams
+
+
+def _occurrences(
+    hashes: np.ndarray, row: np.ndarray, lengths: Iterable[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    starts, found = zip(*(shingles(hashes, row, length) for length in lengths), strict=True)
+    return row[np.concatenate(starts)], np.concatenate(found)
 
 
 def habit_ngrams(passages: Sequence[Passage]) -> Ngrams:

@@ -3,17 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from .collection import Session
-from .errors import InputError
-from .fingerprint import Fingerprint
-from .hub.reserve import mark_spent, spent_prompts
-from .journal import Run
-from .methods import Suspect, get_method
-from .models import ModelLike
-from .records import Reply, Request
-from .report.identity import fingerprint_hash
-from .screening import screen
-from .verdict import Finding, Outcome, Verdict
+from ..collection import Session
+from ..errors import InputError
+from ..fingerprint import Fingerprint
+from ..hub.reserve import mark_spent, spent_prompts
+from ..journal import Run
+from ..methods import Suspect, get_method
+from ..models import ModelLike
+from ..records import Reply, Request
+from ..report.identity import fingerprint_hash
+from ..text.screening import screen
+from ..verdict import Finding, Outcome, Verdict
 
 
 class Trial:
@@ -32,7 +32,7 @@ class Trial:
         self._source_model = source_model
         self._witness = None
         if source_model is not None and self.method.takes_witness:
-            from .weights import WeightsWitness
+            from ..weights import WeightsWitness
 
             self._witness = WeightsWitness(source_model)
         self._hash = fingerprint_hash(fingerprint)

@@ -5,16 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from ..records import Reply
+from ..stats import FIRST_LOOK
 from .ngrams import Passage
-from .records import Reply
-from .stats import FIRST_LOOK
 
 FEWEST_QUESTIONS = FIRST_LOOK
-SHORTEST_REPLY = 20
+SHORTEST_REPLY = 20  # in UTF-8 bytes, as a Chinese character says about as much as three letters
 # Lengths in characters that replies are cut to. Few, so that references are seldom read again.
 WINDOWS = (2000, 1400, 1000, 800, 640, 500, 400, 300, 200)
 _LONGEST_NOTICE = 200
-_WORD_WITH_DIGIT = re.compile(r"(?<!\S)\S*\d\S*")
+_WORD_WITH_DIGIT = re.compile(r"(?<![!-~])[!-~]*\d[!-~]*")  # not whole sentences of Chinese
 
 EMPTY = "empty"
 TOO_SHORT = "too short to show reasoning"
@@ -55,7 +55,7 @@ def screen(replies: Sequence[Reply]) -> Screened:
             unusable[FILTERED] += 1
         elif not reply.text:
             unusable[EMPTY] += 1
-        elif len(reply.text) < SHORTEST_REPLY:
+        elif len(reply.text[:SHORTEST_REPLY].encode(errors="replace")) < SHORTEST_REPLY:
             unusable[TOO_SHORT] += 1
         elif len(prompts_by_form[form]) > 1:
             unusable[CANNED] += 1

@@ -8,18 +8,19 @@ from collections import deque
 from collections.abc import Generator
 from typing import Any
 
-from .collection import Session
-from .errors import InputError
-from .fingerprint import Fingerprint
-from .hub import SearchResult, load_fingerprint
-from .hub.reserve import with_revealed
-from .journal import RESUMABLE_FOR, Run
-from .models import ModelLike
-from .questions import load_questions
-from .records import Reply
-from .stats import check_alpha
+from ..collection import Session
+from ..errors import InputError
+from ..fingerprint import Fingerprint
+from ..hub import SearchResult, load_fingerprint
+from ..hub.reserve import with_revealed
+from ..journal import RESUMABLE_FOR, Run
+from ..models import ModelLike
+from ..questions import load_questions
+from ..records import Reply
+from ..stats import check_alpha
+from ..verdict import Finding, Verdict
+from .rounds import in_rounds
 from .trial import Trial
-from .verdict import Finding, Verdict
 
 logger = logging.getLogger("cotsrf_hub")
 
@@ -93,12 +94,12 @@ def verify_in_rounds(
             else:
                 logger.info("Asking %s at most %d questions.", session.facts.name, len(prompts))
                 replies: list[Reply] = []
-                for size in trial.method.looks(len(prompts)):
-                    replies += trial.ask(prompts[len(replies) : size], run)
-                    verdict = trial.verdict(replies)
-                    if size == len(prompts) or trial.is_over(verdict):
-                        break
-                    yield verdict
+
+                def ask(part: slice) -> Verdict:
+                    replies.extend(trial.ask(prompts[part], run))
+                    return trial.verdict(replies)
+
+                verdict = yield from in_rounds(trial.method.looks(len(prompts)), ask, trial.is_over)
         yield verdict  # after the run has ended, so that a caller who stops here leaves no journal
 
 
