@@ -49,6 +49,8 @@ class Finding:
     outcome: Outcome = Outcome.INCONCLUSIVE
     relation: Literal["same", "related"] | None = None
     reason: str
+    strength: str = ""  # one plain sentence on how strong the evidence is
+    advice: str = ""  # what to do next
     score: float = math.nan  # higher is more like the source; NaN if nothing could be scored
     interval: tuple[float, float] | None = None  # what sampling noise leaves open
     threshold: float | None = None  # a match needs the whole interval above this
