@@ -14,7 +14,7 @@ from writers import Writer, prompts
 import cotsrf_hub as ch
 from cotsrf_hub.cli import main
 from cotsrf_hub.evaluation import TrialResult, load_suite, running
-from cotsrf_hub.evaluation.cases import MAX_BYTES
+from cotsrf_hub.evaluation.cases import MAX_BYTES, read_cases
 from cotsrf_hub.evaluation.suspects import ReplayedModel, by_prompt
 from cotsrf_hub.stress.editing import frame, strip_formatting
 
@@ -299,7 +299,6 @@ def test_bad_suites_are_refused(change, message, no_work):
         ("cases.json", b'{"a": 1, "a": 2}', "'a' twice"),
         ("cases.json", b"[" * 100_000, "nested too deeply"),
         ("cases.json", b" " * (MAX_BYTES + 1), "which is the limit"),
-        ("cases.json", "{}".encode("utf-8-sig"), "byte-order mark"),
         ("cases.json", "{}".encode("utf-16"), "not UTF-8"),
         ("replies.parquet", None, "has no replies.parquet"),
         ("replies.parquet", b"run,question", "not a readable Parquet file"),
@@ -313,6 +312,13 @@ def test_bad_files_are_refused(file, content, message, no_work):
         path.write_bytes(content)
     with pytest.raises(ch.InputError, match=message):
         ch.evaluate("suite")
+
+
+def test_a_byte_order_mark_is_accepted():
+    path = suite() / "cases.json"
+    plain = read_cases(path)
+    path.write_text(path.read_text(), encoding="utf-8-sig")
+    assert read_cases(path) == plain
 
 
 def test_a_missing_folder_and_compare_on_fresh_questions_are_refused(no_work):

@@ -1,6 +1,5 @@
 """A suite's cases.json: who is enrolled against whom, and what each suspect really is."""
 
-import codecs
 import json
 from collections import Counter
 from collections.abc import Iterable
@@ -58,8 +57,6 @@ def read_cases(path: Path) -> CasesFile:
 def _read_json(path: Path) -> Any:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} holds over {MAX_BYTES:,} bytes, which is the limit.")
-    if path.read_bytes().startswith(codecs.BOM_UTF8):
-        raise InputError(f"{path} begins with a byte-order mark. Save it as UTF-8 without a BOM.")
     with open_text(path) as file:
         text = file.read()
     with at(str(path)):
