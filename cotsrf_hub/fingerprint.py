@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 GUESSABLE_SEEDS = 2**32  # those below it can all be tried
 KEYED_TYPE = "cotsrf-key"  # the `model_type` of a fingerprint that commits to a secret key
 
+TensorDigests = dict[str, tuple[str, tuple[int, ...], str]]  # by name: type, shape and SHA-256
+
 
 @dataclass(frozen=True)
 class ErrorRate:
@@ -55,6 +57,19 @@ class StressResult:
     outcome: str
     score: float | None
     queries: int
+    relation: str | None = None
+
+
+@dataclass(frozen=True)
+class Migration:
+    """What an earlier scorer left in a fingerprint that was retrained. None of it is current."""
+
+    fingerprint_hash: str  # before retraining; the next three let it be computed again
+    calibration: Calibration
+    config: dict[str, Any]
+    tensors: TensorDigests
+    weaknesses: tuple[str, ...] = ()
+    stress: tuple[StressResult, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -70,6 +85,7 @@ class Manifest:
     created: str
     notes: tuple[str, ...] = ()  # such as a temperature that a server refused
     stress: tuple[StressResult, ...] = ()
+    migration: Migration | None = None
 
 
 @dataclass(frozen=True)

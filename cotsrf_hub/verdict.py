@@ -6,6 +6,7 @@ import json
 import math
 import os
 import textwrap
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -29,6 +30,28 @@ class Outcome(StrEnum):
         return repr(self.value)
 
 
+_RELATIONS = {"same": "same model", "related": "related, not shown to be the same weights"}
+_OWNERS_ADVICE = {
+    Outcome.MATCH: "Keep a report of this test, and seek other evidence before you accuse anyone.",
+    Outcome.NO_MATCH: "Make no claim on these replies. If you still doubt, seek other evidence.",
+}
+_BUYERS_ADVICE = {
+    Outcome.MATCH: "Nothing here calls for action. Test again from time to time.",
+    Outcome.NO_MATCH: "Keep a report of this test, and ask the provider what it serves, and how.",
+}
+_DISAGREEMENTS = {
+    ("same", "other_weights"): (
+        "The wording is like the source's, but this finer test finds a difference, so take the "
+        "suspect as related only."
+    ),
+    ("related", "same_weights"): "This finer test shows more than the wording alone could.",
+    (Outcome.NO_MATCH, "same_weights"): (
+        "The two tests disagree: the wording can be disguised, so do not take the suspect as "
+        "cleared."
+    ),
+}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Curve:
     """Values at even steps from `start` to `stop`, for a report to plot."""
@@ -47,14 +70,14 @@ class Finding:
     """What a method makes of some replies."""
 
     outcome: Outcome = Outcome.INCONCLUSIVE
-    relation: Literal["same", "related"] | None = None
+    relation: Literal["same", "related"] | None = None  # with a match, if the method can tell
     reason: str
     strength: str = ""  # one plain sentence on how strong the evidence is
     advice: str = ""  # what to do next
     score: float = math.nan  # higher is more like the source; NaN if nothing could be scored
     interval: tuple[float, float] | None = None  # what sampling noise leaves open
-    threshold: float | None = None  # a match needs the whole interval above this
-    no_match_below: float | None = None  # and no match needs it below this
+    threshold: float | None = None  # a match needs a score above this, and maybe more
+    no_match_below: float | None = None  # and no match needs one below this
     p_value: float | None = None  # of a method with a secret key, whose score is -log10 of it
     curves: tuple[Curve, ...] = ()
     statistics: dict[str, float] = field(default_factory=dict)
@@ -64,6 +87,17 @@ class Finding:
     @property
     def settled(self) -> bool:
         return self.hopeless or self.outcome != Outcome.INCONCLUSIVE
+
+    @property
+    def shown_lines(self) -> tuple[float | None, float | None]:
+        """`no_match_below` and `threshold`; where their zones overlap, only the outcome's own."""
+        low, high = self.no_match_below, self.threshold
+        if low is None or high is None or low <= high:
+            return low, high
+        return (
+            low if self.outcome == Outcome.NO_MATCH else None,
+            high if self.outcome == Outcome.MATCH else None,
+        )
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -92,6 +126,32 @@ class Verdict(Finding):
     source_replies: tuple[Reply, ...] = ()  # to the same prompts, where there are any
     time: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     reproduced: bool | None = None  # from `rescore`: whether this is the result that was recorded
+    scored_afresh: bool = False  # from `rescore`: the scorer of the recorded result is gone
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "strength", self.strength or _default_strength(self))
+        object.__setattr__(self, "advice", self.advice or _default_advice(self))
+
+    @property
+    def is_rescored(self) -> bool:
+        return self.reproduced is not None or self.scored_afresh
+
+    @property
+    def relation_label(self) -> str:
+        """The relation in a few words. Empty if there is none."""
+        if self.relation is None or self.outcome != Outcome.MATCH:
+            return ""
+        if self.disagreement:
+            return f"{_RELATIONS[self.relation].partition(',')[0]}, by its wording alone"
+        return _RELATIONS[self.relation]
+
+    @property
+    def disagreement(self) -> str:
+        """How to read a weights finding that is at odds with the outcome, if one is."""
+        if self.weights is None:
+            return ""
+        found = self.relation if self.outcome == Outcome.MATCH else self.outcome
+        return _DISAGREEMENTS.get((found or "", self.weights.outcome), "")
 
     def save_report(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         """Write one self-contained HTML file, and the evidence as JSON beside it.
@@ -126,37 +186,65 @@ class Verdict(Finding):
         return json.loads(json.dumps(summary), parse_constant=lambda _: None)
 
     def details(self) -> list[tuple[str, str]]:
-        """Labelled lines that explain the outcome, for any kind of display."""
+        """Labelled lines with every figure behind the outcome, for any kind of display."""
         rates = self.calibration.error_rates if self.calibration else ()
         revision = self.revision and f"{self.fingerprint or 'local'}, revision {self.revision}"
-        carried = " (As recorded, not redone.)" * (self.reproduced is not None)
-        weights = self.weights and f"{self.weights.outcome}: {self.weights.reason}{carried}"
         lines = [
             ("Question", self.question),
             ("Source", self.source.name),
             ("Suspect", self.suspect.name),
+            ("Relation", self.relation_label),
+            ("Strength", self.strength),
             ("Score", self._score_line()),
             ("Parts", ", ".join(f"{name} {value:.3g}" for name, value in self.statistics.items())),
             ("Queries", self._queries_line()),
-            ("Unusable", "; ".join(f"{count} {why}" for why, count in self.unusable.items())),
-            ("Weights", weights),
+            ("Unusable", self._unusable_line()),
+            ("Weights", self._weights_line()),
             *(("Measured", str(rate)) for rate in rates),
             ("Fingerprint", revision),
             *(("Caution", caveat) for caveat in self.caveats),
+            ("Next", self.advice),
             *(("Note", note) for note in self.notes),
         ]
         return [(label, text) for label, text in lines if text]
 
     def __str__(self) -> str:
-        lines = [f"{self.outcome.replace('_', ' ').upper()}: {printable(self.reason)}"]
-        for label, text in self.details():
-            lines += textwrap.wrap(
-                printable(text), 100, initial_indent=f"  {label:<12} ", subsequent_indent=" " * 15
-            )
-        return "\n".join(lines)
+        relation = self.relation_label and f" ({self.relation_label})"
+        head = f"{self.outcome.replace('_', ' ').upper()}{relation}: {printable(self.reason)}"
+        lines = [
+            ("Tested", self._tested_line()),
+            ("Strength", self.strength),
+            ("Score", self._short_score_line()),
+            *(("Caution", caveat) for caveat in self.caveats),
+            ("Next", self.advice),
+            *(("Note", note) for note in self.notes),
+            ("Unusable", self._unusable_line()),
+            ("Weights", self._weights_line()),
+        ]
+        return "\n".join([head, *labelled(lines)])
 
     def __repr__(self) -> str:
         return f"<Verdict {self.outcome}: score {self.score:.2f}, {self.queries} queries>"
+
+    def _tested_line(self) -> str:
+        count, one, many = self.queries, "query", "queries"
+        if self.suspect.kind == "recorded":
+            count, one, many = len(self.replies), "supplied reply", "supplied replies"
+        elif self.method == "compare":
+            many = "queries in all"
+        spent = f"{count} {one if count == 1 else many}"
+        return f"{self.suspect.name} against {self.source.name}, on {spent}"
+
+    def _short_score_line(self) -> str:
+        """With only the line that was passed: beside another outcome, a line would mislead."""
+        if math.isnan(self.score) or self.p_value is not None:
+            return ""
+        line = f"{self.score:.2f}"
+        if self.outcome == Outcome.MATCH and self.threshold is not None:
+            line += f" (the threshold for a match is {self.threshold:.2f})"
+        elif self.outcome == Outcome.NO_MATCH and self.no_match_below is not None:
+            line += f" (no match needs less than {self.no_match_below:.2f})"
+        return line
 
     def _score_line(self) -> str:
         line = "none" if math.isnan(self.score) else f"{self.score:.2f}"
@@ -164,11 +252,22 @@ class Verdict(Finding):
             line += f" (-log10 of p = {self.p_value:.2g})"
         if self.interval:
             line += f" ({self.interval[0]:.2f} to {self.interval[1]:.2f} at alpha {self.alpha:g})"
-        if self.threshold is not None:
-            line += f"; match above the threshold {self.threshold:.2f}"
-        if self.no_match_below is not None:
-            line += f", no match below {self.no_match_below:.2f}"
+        no_match_below, threshold = self.shown_lines
+        if threshold is not None:
+            line += f"; a match needs a score above the threshold {threshold:.2f}"
+        if no_match_below is not None:
+            line += f"; no match needs one below {no_match_below:.2f}"
         return line
+
+    def _unusable_line(self) -> str:
+        return "; ".join(f"{count} {why}" for why, count in self.unusable.items())
+
+    def _weights_line(self) -> str:
+        if self.weights is None:
+            return ""
+        carried = "(As recorded, not redone.)" * self.is_rescored
+        parts = f"{self.weights.outcome}:", self.weights.reason, self.disagreement, carried
+        return " ".join(filter(None, parts))
 
     def _queries_line(self) -> str:
         supplied = ", supplied by the user as a recording" * (self.suspect.kind == "recorded")
@@ -181,3 +280,63 @@ def decide(interval: tuple[float, float], match_above: float, no_match_below: fl
     if low > match_above:
         return Outcome.MATCH
     return Outcome.NO_MATCH if high < no_match_below else Outcome.INCONCLUSIVE
+
+
+def labelled(lines: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Each text that is not empty, wrapped beside its label, for a terminal."""
+    for label, text in lines:
+        yield from textwrap.wrap(
+            printable(text),
+            100,
+            initial_indent=f"  {label:<9} ",
+            subsequent_indent=" " * 12,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+
+
+def _default_strength(verdict: Verdict) -> str:
+    if math.isnan(verdict.score):
+        return "No score could be worked out, so this is no evidence either way."
+    if verdict.p_value is not None:
+        return _chance_in_words(verdict, verdict.p_value * verdict.looks)
+    if verdict.outcome == Outcome.INCONCLUSIVE:
+        return "The evidence is not enough for either answer."
+    if verdict.outcome == Outcome.MATCH:
+        passed, line, side = "is high enough for a match", verdict.threshold, 1
+    else:
+        passed, line, side = "is too low for a match", verdict.no_match_below, -1
+    if verdict.interval is None:
+        return f"The score {passed}, but how much it would vary with other replies is not known."
+    if line is not None and all(side * (end - line) > 0 for end in verdict.interval):
+        return f"The score {passed}, even allowing for the luck of which replies came back."
+    return f"The score {passed}, though by a margin that other replies could close."
+
+
+def _chance_in_words(verdict: Verdict, chance: float) -> str:
+    model = f"A model that owes nothing to the source{verdict.premise and f', {verdict.premise},'}"
+    if chance > 0.1 and verdict.outcome != Outcome.MATCH:
+        return f"{model} could easily give this result."
+    looks = f", allowing for {verdict.looks} looks at the evidence" * (verdict.looks > 1)
+    if chance > 0.1:
+        how_often = f"in at most {math.ceil(100 * min(chance, 1))}% of tests"
+    elif chance <= 1e-9:
+        how_often = "at most once in a billion tests"
+    else:
+        tests = int(round(1 / chance, 6))
+        step = 10 ** max(len(str(tests)) - 2, 0)  # rounded down, so that it stays a bound
+        how_often = f"at most once in {tests // step * step:,} tests"
+    short = ", which is too often for a match" * (
+        verdict.outcome != Outcome.MATCH and chance > verdict.alpha
+    )
+    return f"{model} gives a result this strong {how_often}{looks}{short}."
+
+
+def _default_advice(verdict: Verdict) -> str:
+    if verdict.outcome != Outcome.INCONCLUSIVE:
+        return (_BUYERS_ADVICE if verdict.method == "compare" else _OWNERS_ADVICE)[verdict.outcome]
+    if math.isnan(verdict.score):
+        return "Draw no conclusion. Deal with the cause that is given above, and test again."
+    if verdict.hopeless:
+        return "Draw no conclusion. More replies of this kind would not settle it."
+    return "Draw no conclusion yet. If you can get more replies, test again with them."

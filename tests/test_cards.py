@@ -61,15 +61,21 @@ def test_a_card_claims_nothing_that_was_not_recorded():
 def test_stress_results_form_a_table():
     stress = (
         StressResult("lora:8", "no_match", 0.312, 16),
-        StressResult("strip", "match", None, 8),
+        StressResult("strip", "match", None, 8, "related"),
     )
     _, text = parsed(model_card(sample_fingerprint(stress=stress), ID))
     cells = [line for line in text.splitlines() if line]
     start = cells.index("lora:8")
     assert cells[start : start + 8] == [
         *("lora:8", "no_match", "0.31", "16"),
-        *("strip", "match", "no score", "8"),
+        *("strip", "match (related)", "no score", "8"),
     ]
+
+
+@pytest.mark.parametrize("method", ["cot", "paper"])
+def test_only_the_default_methods_card_claims_a_likelihood_ratio_and_a_relation(method):
+    card = model_card(sample_fingerprint(method=method), ID)
+    assert ("likelihood ratio" in card) == ("`related`" in card) == (method == "cot")
 
 
 def test_the_examples_are_current():

@@ -11,6 +11,7 @@ from servers import StandIn
 from writers import Writer, prompts, recording
 
 import cotsrf_hub as ch
+from cotsrf_hub.app import views
 from cotsrf_hub.fingerprint import Calibration
 from cotsrf_hub.records import ModelFacts
 from cotsrf_hub.weights import WeightsFinding
@@ -79,6 +80,29 @@ def test_a_comparison_claims_no_rate_and_no_recording(tmp_path):
     assert "supplied by the user" not in text
 
 
+@pytest.mark.parametrize(
+    ("relation", "label"), [("same", "(same model)"), ("related", "not shown to be the same")]
+)
+def test_every_page_gives_the_relation_the_strength_and_the_advice(
+    match, tmp_path, relation, label
+):
+    verdict = replace(match, relation=relation, strength="Quite strong.", advice="Ask again.")
+    ranking = views.result(ch.Identification((verdict,), verdict, 32))
+    for html in (report_of(verdict, tmp_path), verdict._repr_html_(), ranking):
+        for expected in (label, "Quite strong.", "What to do next: Ask again."):
+            assert expected in words(html)
+        assert "whole range" not in html
+    assert ("Best match" in ranking) == (relation == "same")
+
+
+@pytest.mark.parametrize("outcome", ch.Outcome)
+def test_zones_that_overlap_are_not_shown_together(match, tmp_path, outcome):
+    lines = {"score": 0.7, "interval": (0.66, 0.79), "threshold": 0.65, "no_match_below": 0.8}
+    text = words(report_of(replace(match, outcome=outcome, **lines), tmp_path))
+    assert ("above 0.65" in text) == (outcome == "match")
+    assert ("below 0.8" in text) == (outcome == "no_match")
+
+
 def test_no_score_is_said_in_words(enrolled, tmp_path):
     verdict = ch.verify(enrolled, recording(Writer("source"), prompts(3)))
     for html in (report_of(verdict, tmp_path), verdict._repr_html_()):
@@ -109,6 +133,7 @@ def test_what_strangers_wrote_stays_text(match, tmp_path):
         verdict = replace(
             match,
             **dict.fromkeys(["reason", "question", "method", "fingerprint", "revision"], text),
+            **dict.fromkeys(["strength", "advice"], text),
             **dict.fromkeys(["replies", "source_replies"], (reply,)),
             source=model,
             suspect=model,

@@ -1,6 +1,8 @@
 import json
 import logging
+import re
 import sys
+from dataclasses import replace
 from functools import partial
 from itertools import count
 
@@ -48,6 +50,17 @@ def test_edits_share_replies_and_the_reserve_stays_unspent(fp, tmp_path):
     assert report.details["truncate:9000"] == "changed 0 of 24 replies"
     assert (report.results[1].outcome, report.results[1].score) == ("inconclusive", None)
     assert "too short" in str(report)
+
+
+def test_the_table_gives_each_relation_and_each_sentence_once(fp):
+    report = stress_test(fp, source(), attacks=["strip"], max_queries=8)
+    found = {"outcome": ch.Outcome.MATCH, "relation": "related", "advice": "Look further."}
+    for name, verdict in report.verdicts.items():
+        report.verdicts[name] = replace(verdict, strength=f"As strong as {name}.", **found)
+    assert re.search(r"^strip +match +related ", str(report), re.M)
+    assert "  strip: As strong as strip." in str(report)
+    assert "  none, strip: Look further." in str(report)
+    assert report.attach().manifest.stress[1].relation == "related"
 
 
 def test_every_attack_is_run_or_skipped_with_its_reason(fp):

@@ -96,6 +96,7 @@ def identify(arguments: Namespace) -> int:
     summary = {
         "outcome": found.outcome,
         "best": found.best and found.best.source.name,
+        "relation": found.best and found.best.relation,
         "queries": found.queries,
         "verdicts": [verdict.to_dict() for verdict in found.verdicts],
     }

@@ -28,12 +28,7 @@ class Chart:
             rows = [(role, name, thinned(_placeable(scores))) for role, name, scores in models]
             benign = sorted((row for row in rows[1:] if row[2]), key=lambda row: -row[2][-1])
             rows = [row for row in rows[:1] if row[2]] + benign[:most_benign]
-        marks = [
-            verdict.score,
-            verdict.threshold,
-            verdict.no_match_below,
-            *(verdict.interval or ()),
-        ]
+        marks = [verdict.score, *verdict.shown_lines, *(verdict.interval or ())]
         values = [*_placeable(marks), *(score for *_, scores in rows for score in scores)]
         margin = 0.15 * (max(values) - min(values)) or abs(values[0]) / 2 or 0.5
         return cls(min(values) - margin, max(values) + margin, rows, len(benign[most_benign:]))

@@ -37,10 +37,14 @@ def save_plot(
     figure = Figure(figsize=(8, 1.7 + 0.3 * len(rows)), layout="constrained")
     axes = figure.subplots()
     for place, (_, verdict) in enumerate(rows):
-        style = _STYLES[verdict.outcome]
+        style, label = _STYLES[verdict.outcome], str(verdict.outcome)
+        if verdict.relation:
+            label += f" ({verdict.relation})"
+        if verdict.relation == "related":
+            style = style | {"markerfacecolor": "white"}
         if verdict.interval:
             axes.plot(verdict.interval, (place, place), color=style["color"])
-        axes.plot(verdict.score, place, linestyle="", label=verdict.outcome, **style)
+        axes.plot(verdict.score, place, linestyle="", label=label, **style)
         if math.isnan(verdict.score):
             axes.text(0.01, place, "no score", transform=axes.get_yaxis_transform(), va="center")
     for field, name, dashes in (

@@ -30,7 +30,13 @@ class StressReport:
     @property
     def results(self) -> tuple[StressResult, ...]:
         return tuple(
-            StressResult(name, str(v.outcome), None if math.isnan(v.score) else v.score, v.queries)
+            StressResult(
+                name,
+                str(v.outcome),
+                None if math.isnan(v.score) else v.score,
+                v.queries,
+                v.relation,
+            )
             for name, v in self.verdicts.items()
         )
 
@@ -61,7 +67,7 @@ class StressReport:
         }
 
     def __str__(self) -> str:
-        rows = [("Attack", "Outcome", "Score", "Interval", "Queries", "")]
+        rows = [("Attack", "Outcome", "Relation", "Score", "Interval", "Queries", "")]
         for name, verdict in self.verdicts.items():
             scored = not math.isnan(verdict.score)
             score = f"{verdict.score:.2f}" if scored else "-"
@@ -69,18 +75,26 @@ class StressReport:
             note = "; ".join(
                 filter(None, [self.details.get(name), "" if scored else verdict.reason])
             )
-            rows.append(
-                (_label(name), verdict.outcome, score, interval, str(verdict.queries), note)
-            )
+            found = verdict.outcome, verdict.relation or "-"
+            rows.append((_label(name), *found, score, interval, str(verdict.queries), note))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = [self._heading(), ""]
         lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         lines += ["", self._summary()]
         lines += [f"Skipped {_label(name)}: {why}." for name, why in self.skipped.items()]
+        lines += ["", "Strength of the evidence:", *self._grouped("strength")]
+        lines += ["", "Advice, had these been suspects:", *self._grouped("advice")]
         return "\n".join(map(printable, lines))
 
     def __repr__(self) -> str:
         return f"<StressReport: {self._summary()}>"
+
+    def _grouped(self, field: str) -> list[str]:
+        """Each sentence once, after the attacks whose verdicts have it."""
+        attacks: dict[str, list[str]] = {}
+        for name, verdict in self.verdicts.items():
+            attacks.setdefault(getattr(verdict, field), []).append(_label(name))
+        return [f"  {', '.join(names)}: {text}" for text, names in attacks.items()]
 
     def _heading(self) -> str:
         source = self.fingerprint.manifest.source.name

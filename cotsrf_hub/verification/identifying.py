@@ -13,7 +13,7 @@ from ..journal import RESUMABLE_FOR, Run
 from ..models import ModelLike
 from ..records import Reply
 from ..terminal import printable
-from ..verdict import Finding, Outcome, Verdict
+from ..verdict import Finding, Outcome, Verdict, labelled
 from .rounds import in_rounds
 from .trial import Trial
 from .verifying import FingerprintLike, check_limits
@@ -35,14 +35,25 @@ class Identification:
         return Outcome.MATCH if self.best else Outcome.INCONCLUSIVE
 
     def __str__(self) -> str:
-        if self.best:
+        if self.best and self.best.relation == "related":
+            head = f"Related to {self.best.source.name}, but not shown to be that model"
+        elif self.best:
             head = f"Best match: {self.best.source.name}"
         elif self.outcome == Outcome.NO_MATCH:
             head = "None of these"
         else:
             head = "None of these matches, though not all could be ruled out"
-        rows = (f"  {v.score:5.2f}  {v.outcome:<12}  {v.source.name}" for v in self.verdicts)
-        return "\n".join(map(printable, [f"{head} ({self.queries} queries)", *rows]))
+        lines = [f"{head} ({self.queries} queries)"]
+        for v in self.verdicts:
+            score = "-" if isnan(v.score) else f"{v.score:.2f}"
+            outcome = f"{v.outcome} ({v.relation})" if v.relation else v.outcome
+            lines.append(f"  {score:>5}  {outcome:<15}  {v.source.name}")
+        # With no match, a verdict that is still open matters more than one that is settled.
+        if shown := next((v for v in self.verdicts if v.outcome == self.outcome), None):
+            cautions = (("Caution", caveat) for caveat in shown.caveats)
+            lines.append(f"Against {shown.source.name}: {shown.reason}")
+            lines += labelled([("Strength", shown.strength), *cautions, ("Next", shown.advice)])
+        return "\n".join(map(printable, lines))
 
 
 def identify(
