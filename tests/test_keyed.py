@@ -161,6 +161,8 @@ def test_the_report_plots_the_periodogram_holds_no_key_and_can_be_rescored(mark,
     assert KEY.secret.hex() not in report + evidence + json.dumps(verdict.to_dict())
     redone = ch.rescore(tmp_path / "report.json", mark)
     assert (redone.reproduced, redone.p_value) == (True, verdict.p_value)
+    assert redone.strength == verdict.strength
+    assert f"allowing for {verdict.looks} looks" in redone.strength
 
 
 def test_a_report_holds_no_secret_reply_and_always_warns_of_its_prompts(mark, tmp_path, caplog):

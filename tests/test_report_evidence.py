@@ -96,7 +96,8 @@ def test_a_folders_fingerprint_is_asked_for(fp, file):
         (lambda e: e.pop("verdict"), "the verdict does not match"),
         (lambda e: e["replies"].pop(), "the file as a whole does not match"),
         (lambda e: (e.update(replies=3), seal(e)), "corrupt at 'replies'"),
-        (lambda e: e.update(format_version=2), "Upgrade"),
+        (lambda e: e.update(format_version=3), "Upgrade"),
+        (lambda e: (e.update(format_version="1"), seal(e)), "not a version"),
         (lambda e: e.clear(), "not an evidence file"),
     ],
 )

@@ -126,7 +126,7 @@ def test_rubbish_with_the_right_hash_is_refused(folder, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda i: i.update(format_version=2, manifest=None), "newer format 2.*Upgrade"),
+        (lambda i: i.update(format_version=3, manifest=None), "newer format 3.*Upgrade"),
         (lambda i: i["files"].update({"../outside": "0" * 64}), "list of files"),
         (lambda i: i["files"].pop("config.json"), "list of files"),
         (lambda i: i["manifest"].pop("source"), "'manifest.source': Field required"),

@@ -8,7 +8,7 @@ from huggingface_hub.errors import RemoteEntryNotFoundError
 from ..errors import FingerprintError
 from ..fingerprint import Fingerprint
 from .access import hub_client
-from .format import INDEX, REFERENCES, check_size, decode, missing_file, read_index
+from .format import INDEX, REFERENCES, check_size, decode, missing_file, read_index, upgraded
 from .listing import SearchResult
 
 logger = logging.getLogger("cotsrf_hub")
@@ -46,7 +46,7 @@ def download_fingerprint(
         fp = decode(index, locate, repo_id)
     fp.repo_id, fp.revision = repo_id, commit
     logger.info("Loaded %s at commit %s.", repo_id, commit)
-    return fp
+    return upgraded(fp, index, repo_id)
 
 
 def download_result(

@@ -21,6 +21,7 @@ from .format import (
     encode_content,
     encode_index,
     read_index,
+    upgraded,
 )
 from .reserve import (
     RESERVE,
@@ -41,7 +42,8 @@ def save_folder(fp: Fingerprint, folder: Path, *, overwrite: bool = False) -> Pa
     """Write `fp` to `folder`, all of it or nothing, leaving unrelated files as they are.
 
     `overwrite` replaces a fingerprint and nothing else. One that has a reserve of its own is
-    moved to a `replaced-*` subfolder, because a reserve cannot be made again.
+    moved to a `replaced-*` subfolder, because a reserve cannot be made again. So are the format-1
+    files of a migrated `fp`, because its earlier extractor cannot either.
     """
     folder = folder.expanduser()
     content = encode_content(fp)
@@ -77,8 +79,8 @@ def load_folder(folder: Path) -> Fingerprint:
     if commitment(fp) != index.reserve_hash:
         raise FingerprintError(f"{folder}: the reserve is corrupt, or is another fingerprint's.")
     fp.folder = folder.resolve()
-    fp.revision = content_revision(fp)
-    return fp
+    fp.revision = content_revision(fp)  # of what is stored, which no retraining can change
+    return upgraded(fp, index, str(folder))
 
 
 def _save(fp: Fingerprint, files: dict[str, bytes], folder: Path, overwrite: bool) -> None:
@@ -89,6 +91,8 @@ def _save(fp: Fingerprint, files: dict[str, bytes], folder: Path, overwrite: boo
     new = [RESERVE, *files] if fp.reserve and not same_reserve else list(files)
     needed = new if same_reserve else [RESERVE, *new]
     _refuse_strangers(folder, [name for name in needed if name not in old])
+
+    keep = bool(old and fp.manifest.migration) and _is_format_1(folder)
 
     created = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
@@ -101,7 +105,7 @@ def _save(fp: Fingerprint, files: dict[str, bytes], folder: Path, overwrite: boo
             if fp.reserve and not same_reserve:
                 write_reserve(staging, fp.reserve)
             write_spent(folder if same_reserve else staging, spent_prompts(fp))
-            _swap(folder, old, staging, new)
+            _swap(folder, old, staging, new, keep=keep)
     except BaseException:
         if created:
             with suppress(OSError):
@@ -131,7 +135,11 @@ def _replaceable(folder: Path, overwrite: bool) -> list[str]:
     return [INDEX, *(name for name in index.files if (folder / name).is_file())]
 
 
-def _swap(folder: Path, old: list[str], staging: Path, new: list[str]) -> None:
+def _is_format_1(folder: Path) -> bool:
+    return read_index(folder / INDEX, str(folder)).format_version == 1
+
+
+def _swap(folder: Path, old: list[str], staging: Path, new: list[str], *, keep: bool) -> None:
     # The index leaves first and arrives last, so a reader never finds a mixture.
     replaced = Path(mkdtemp(prefix="replaced-", dir=folder))
     try:
@@ -144,5 +152,7 @@ def _swap(folder: Path, old: list[str], staging: Path, new: list[str]) -> None:
             replaced.rmdir()  # only if empty
     if RESERVE in old:
         logger.warning("The replaced fingerprint has its own reserve, and is kept in %s.", replaced)
+    elif keep:
+        logger.warning("The public files of format 1 are kept in %s.", replaced)
     elif old:
         shutil.rmtree(replaced)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,7 +17,7 @@ from .reserve import commitment
 from .serial import as_loaded, parse, to_json
 from .table import from_parquet, public_fields, to_parquet
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INDEX = "fingerprint.json"
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
@@ -119,10 +119,19 @@ def decode(index: Index, locate: Callable[[str], Path], label: str) -> Fingerpri
     return Fingerprint(index.manifest, extractor, public, reserve_hash=index.reserve_hash)
 
 
+def upgraded(fp: Fingerprint, index: Index, label: str) -> Fingerprint:
+    """`fp`, as decoded from `index`, in the present format."""
+    if index.format_version == FORMAT_VERSION:
+        return fp
+    from ..storage.migration import from_format_1
+
+    return from_format_1(fp, label)
+
+
 def content_revision(fp: Fingerprint) -> str:
     """A hash of the public content. It is the same before saving and after loading."""
     extractor = fp.extractor
-    facts = [as_loaded(fp.manifest), extractor.config, public_fields(fp.public), commitment(fp)]
+    facts = [_hashed(fp.manifest), extractor.config, public_fields(fp.public), commitment(fp)]
     files = {name: sha256(data).hexdigest() for name, data in sorted(extractor.files.items())}
     digest = sha256(to_json([*facts, files]))
     digest.update(_weights(extractor))
@@ -133,6 +142,15 @@ def check_size(name: str, size: int, label: str) -> None:
     if size > MAX_BYTES[name]:
         limit = MAX_BYTES[name] // _MIB
         raise FingerprintError(f"{label}: {name} is too large: the limit is {limit} MiB.")
+
+
+def _hashed(manifest: Manifest) -> dict[str, Any]:
+    """Without the unset keys that format 2 added, so that a revision of format 1 stays the same."""
+    facts = asdict(as_loaded(manifest))
+    for record, key in [(facts, "migration"), *((row, "relation") for row in facts["stress"])]:
+        if record[key] is None:
+            del record[key]
+    return facts
 
 
 def _weights(extractor: Extractor) -> bytes:
@@ -161,8 +179,8 @@ def _parse_index(data: bytes, label: str) -> Index:
     version = parse(_Header, data, name).format_version
     if version > FORMAT_VERSION:
         raise FingerprintError(
-            f"{label} is in the newer format {version}, and this cotsrf-hub reads format "
-            f"{FORMAT_VERSION}. Upgrade cotsrf-hub."
+            f"{label} is in the newer format {version}, and this cotsrf-hub reads up to "
+            f"format {FORMAT_VERSION}. Upgrade cotsrf-hub."
         )
     index = parse(Index, data, name)
     if not {CONFIG, WEIGHTS} <= index.files.keys() <= MAX_BYTES.keys() - {INDEX}:

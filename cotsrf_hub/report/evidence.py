@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..verdict import Verdict
 from .scrubbing import scrubbed
 
-FORMAT, FORMAT_VERSION = "cotsrf-evidence", 1
+FORMAT, FORMAT_VERSION = "cotsrf-evidence", 2
 _SIDES = ("replies", "source_replies")
 
 Record = dict[str, Any]
@@ -42,8 +42,8 @@ def encode(evidence: Record) -> bytes:
     return json.dumps(evidence, indent=1).encode() + b"\n"
 
 
-def read_evidence(path: Path) -> Verdict:
-    """The verdict as it was recorded, once every hash has been checked."""
+def read_evidence(path: Path) -> tuple[Verdict, int]:
+    """The verdict as it was recorded, and its format, once every hash has been checked."""
     try:
         evidence = json.loads(path.expanduser().read_bytes())
     except OSError as error:
@@ -52,14 +52,17 @@ def read_evidence(path: Path) -> Verdict:
         raise InputError(f"{path} is corrupt, or is not the .json beside a report.") from None
     if not isinstance(evidence, dict) or evidence.get("format") != FORMAT:
         raise InputError(f"{path} is not an evidence file.")
-    if isinstance(version := evidence.get("format_version"), int) and version > FORMAT_VERSION:
+    if not isinstance(version := evidence.get("format_version"), int) or version < 1:
+        raise InputError(f"{path} is corrupt: its format_version is not a version.")
+    if version > FORMAT_VERSION:
         raise InputError(
-            f"{path} is in the newer format {version}, and this cotsrf-hub reads format "
-            f"{FORMAT_VERSION}. Upgrade cotsrf-hub."
+            f"{path} is in the newer format {version}, and this cotsrf-hub reads up to "
+            f"format {FORMAT_VERSION}. Upgrade cotsrf-hub."
         )
     if damaged := _first_damaged(evidence):
         raise InputError(f"{path} is corrupt: {damaged} does not match its hash.")
-    return _verdict(evidence["verdict"] | {side: evidence.get(side) for side in _SIDES}, path)
+    fields = evidence["verdict"] | {side: evidence.get(side) for side in _SIDES}
+    return _verdict(fields, path), version
 
 
 def _verdict(fields: Record, path: Path) -> Verdict:
