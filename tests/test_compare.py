@@ -12,11 +12,12 @@ from writers import Writer, prompts, recording
 import cotsrf_hub as ch
 from cotsrf_hub.comparison import judge_comparison
 from cotsrf_hub.comparison.distance import Distance
+from cotsrf_hub.comparison.limits import fitted_limits
+from cotsrf_hub.comparison.reading import read
 from cotsrf_hub.errors import InputError
 from cotsrf_hub.journal import journal_folder
 from cotsrf_hub.questions import COT_PROMPT, generate_questions
 from cotsrf_hub.records import Reply
-from cotsrf_hub.text.ngrams import Passage
 
 ASKED = prompts(60)
 
@@ -41,7 +42,8 @@ def test_one_model_matches_itself_and_the_verdict_accounts_for_every_query():
     ours, theirs = official(), honest()
     verdict = ch.compare(ours, theirs, seed=1)
     assert verdict.outcome == "match"
-    assert verdict.interval[0] > verdict.threshold
+    assert verdict.relation == "same"
+    assert verdict.interval[0] > verdict.threshold >= verdict.no_match_below
     assert ours.asked == theirs.asked
     assert set(Counter(ours.asked).values()) == {2}
     assert verdict.queries == 2 * len(ours.asked) < 256
@@ -57,7 +59,8 @@ def test_one_model_matches_itself_and_the_verdict_accounts_for_every_query():
 @pytest.mark.parametrize("suspect", [sibling, lambda: Writer("stranger")])
 def test_another_model_is_no_match(suspect):
     verdict = ch.compare(official(), suspect(), seed=1)
-    assert verdict.outcome == "no_match"
+    assert (verdict.outcome, verdict.relation) == ("no_match", None)
+    assert verdict.score < verdict.no_match_below
     assert "system prompt" in str(verdict)
 
 
@@ -75,18 +78,16 @@ def test_rounds_build_up_to_the_verdict_of_compare():
 
 @pytest.mark.parametrize("samples", [(4, 1), (2, 2), (1, 2)])
 def test_one_models_distance_from_itself_centres_on_zero_within_its_bounds(samples):
-    habits, paths, missed = [], [], 0
+    styles, contents, missed = [], [], 0
     for seed in range(30):
         model, asked = Writer(f"style-{seed}"), prompts(16, seed)
-        distance = Distance.between(
-            *([Passage(r.prompt, r.text) for r in replies(model, n, asked)] for n in samples)
-        )
-        low, high = distance.bounds(0.05)
-        missed += not low < 0 < high
-        habits.append(distance.habits[0])
-        paths.append(distance.paths[0])
+        distance = Distance.of(read(*(replies(model, n, asked) for n in samples)).reading)
+        limits = fitted_limits()
+        missed += not distance.least(0.05, limits) < 0 < distance.most(0.05, limits)
+        styles.append(distance.style.distance[0])
+        contents.append(distance.content.distance[0])
     assert missed <= 3
-    for values in (habits, paths):
+    for values in (styles, contents):
         assert abs(np.mean(values)) < 3 * np.std(values) / np.sqrt(len(values))
 
 
@@ -101,13 +102,13 @@ def test_the_score_falls_as_the_suspect_drifts():
 
 
 def rambler(route, wander, seed):
-    """All have the same habits. `route` sets the path on a question, and `wander` leaves it."""
+    """All have the same style. `route` sets the content on a question, and `wander` leaves it."""
     dice = random.Random(seed)
     words = [a + b + c for a in "bdfgklmnprst" for b in "aeiou" for c in "bdfgklmnprst"]
 
     def write(prompt):
-        path = random.Random(f"{route} {prompt}").choices(words, k=80)
-        return " ".join(dice.choice(words) if dice.random() < wander else word for word in path)
+        usual = random.Random(f"{route} {prompt}").choices(words, k=80)
+        return " ".join(dice.choice(words) if dice.random() < wander else word for word in usual)
 
     return write
 
@@ -115,13 +116,24 @@ def rambler(route, wander, seed):
 @pytest.mark.parametrize(
     ("route", "wander", "outcome"),
     [("a", 0.25, "match"), ("b", 0.25, "no_match"), ("a", 0.01, "no_match")],
-    ids=["the same", "other paths", "nearer the official replies than they are to each other"],
+    ids=["the same", "other content", "nearer the official replies than they are to each other"],
 )
-def test_paths_tell_apart_models_with_the_same_habits(route, wander, outcome):
+def test_content_tells_apart_models_with_the_same_style(route, wander, outcome):
     ours, theirs = replies(rambler("a", 0.25, 1), 3), replies(rambler(route, wander, 2), 1)
     finding = judge_comparison(ours, theirs)
-    assert abs(finding.statistics["habit distance"]) < 0.1
+    assert abs(finding.statistics["style distance"]) < 0.1
     assert finding.outcome == outcome
+
+
+def test_a_real_difference_smaller_than_a_siblings_has_its_own_sentence():
+    original, other, dice = rambler("a", 0.25, 2), rambler("b", 0.25, 3), random.Random(0)
+    asked = prompts(120)
+    theirs = replies(lambda p: (other if dice.random() < 0.2 else original)(p), 1, asked)
+    finding = judge_comparison(replies(rambler("a", 0.25, 1), 2, asked), theirs)
+    assert (finding.outcome, finding.relation) == ("inconclusive", None)
+    assert "by less than a sibling" in finding.reason
+    assert "120 questions show a difference" in finding.strength
+    assert "Ask the provider" in finding.advice
 
 
 def test_greedy_servers_match_word_for_word_or_nearly():
@@ -131,9 +143,9 @@ def test_greedy_servers_match_word_for_word_or_nearly():
     assert ch.compare(greedy, rambler("b", 0, 2), max_queries=64, seed=1).outcome == "inconclusive"
 
 
-def test_a_habit_counts_when_nothing_else_varies():
+def test_style_counts_when_nothing_else_varies():
     greedy = rambler("a", 0, 1)
-    verdict = ch.compare(greedy, lambda prompt: f"Sure! Here goes.\n{greedy(prompt)}", seed=1)
+    verdict = ch.compare(greedy, lambda prompt: greedy(prompt).replace("t ", "t, "), seed=1)
     assert verdict.outcome == "no_match"
 
 

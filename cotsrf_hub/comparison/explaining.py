@@ -1,7 +1,7 @@
 """A finding becomes a verdict: what was spent, and what the outcome cannot rule out."""
 
-from ..collection import Session
 from ..verdict import Finding, Outcome, Verdict
+from .asking import Side
 from .pairing import at_one_temperature, name_temperatures, on_shared_prompts, unequal_temperatures
 
 _QUESTION = "Is this the same model as the official one, asked the same way?"
@@ -18,14 +18,6 @@ _CAVEATS = {
     ),
     Outcome.INCONCLUSIVE: ("Inconclusive is no evidence that the two are the same model.",),
 }
-
-
-class Side:
-    """One of the two models, with its replies so far."""
-
-    def __init__(self, session: Session) -> None:
-        self.session = session
-        self.replies = list(session.recorded or ())
 
 
 def explained(finding: Finding, official: Side, suspect: Side, alpha: float, looks: int) -> Verdict:

@@ -1,24 +1,32 @@
 """From two sets of replies to a finding. Nothing here asks a model or draws at random."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from ..records import Reply
 from ..stats import check_alpha
-from ..text.screening import FEWEST_QUESTIONS, common_window, passages, screen
-from ..verdict import Finding, Outcome, decide
-from .distance import MARGIN, TOLERANCE, Distance
-from .pairing import at_one_temperature, count_prompts, on_shared_prompts, unequal_temperatures
-
-_REASONS = {
-    Outcome.MATCH: "The suspect differs from the official model by less than a sibling would.",
-    Outcome.NO_MATCH: "The suspect differs from the official model by more than sampling explains.",
-    Outcome.INCONCLUSIVE: "No difference is shown, but a sibling-sized one is not ruled out.",
-}
-_NO_VARIATION = (
-    "The sides' replies differ, but neither side shows how much it varies by itself. That takes "
-    "two different replies to a question: a temperature above 0, and no cache."
+from ..verdict import Finding, Outcome
+from . import wording
+from .distance import Distance
+from .limits import fitted_limits
+from .pairing import (
+    Sides,
+    at_one_temperature,
+    at_usual_temperature,
+    count_prompts,
+    lowest_temperature,
+    unequal_temperatures,
 )
+from .reading import MAYBE_THINKING, ONLY_THINKING, Screening, read
+from .weighing import Result, weigh
+
+_OUTCOMES = {Result.SAME: Outcome.MATCH, Result.DIFFERENT: Outcome.NO_MATCH}
+
+
+@dataclass(frozen=True)
+class Judgement:
+    finding: Finding
+    varies_more: bool = False  # so the official side is worth asking at the usual temperature
 
 
 def judge_comparison(
@@ -26,54 +34,78 @@ def judge_comparison(
 ) -> Finding:
     """Weigh the replies once. To repeat a verdict, pass `verdict.alpha / verdict.looks`."""
     check_alpha(alpha)
-    asked = at_one_temperature(official_replies, suspect_replies)
+    return judge(official_replies, suspect_replies, alpha).finding
+
+
+def judge(official: Sequence[Reply], suspect: Sequence[Reply], alpha: float) -> Judgement:
+    asked = at_one_temperature(official, suspect)
     if not asked[0]:
-        return Finding(reason="The two sides have no prompt in common.", hopeless=True)
-
-    usable, shortfall = [], None
-    unusable: dict[str, int] = {}
-    for side, replies in zip(("official", "suspect"), asked, strict=True):
-        screened = screen(replies)
-        # Repeats stay in: how often a reply comes is part of a model's habits.
-        good = {(reply.prompt, reply.text) for reply in screened.usable}
-        usable.append([reply for reply in replies if (reply.prompt, reply.text) in good])
-        unusable |= {f"{cause} ({side})": count for cause, count in screened.unusable.items()}
-        if screened.shortfall and not shortfall:
-            shortfall = f"From the {side} model: {screened.shortfall}"
-    official, suspect = on_shared_prompts(*usable)
-    count = count_prompts(official)
-    if shortfall or count < FEWEST_QUESTIONS:
-        reason = shortfall or (
-            f"Both sides must have usable replies to the same {FEWEST_QUESTIONS} questions, "
-            f"and they share {count}."
+        return Judgement(
+            Finding(reason=wording.NO_COMMON_PROMPT, advice=wording.ASK_THE_SAME, hopeless=True)
         )
-        hopeless = 2 * count < count_prompts(asked[0])
-        return Finding(reason=reason, unusable=unusable, hopeless=hopeless)
+    judgement = _judge_sides(asked, alpha)
+    if judgement.varies_more and (usual := at_usual_temperature(official, suspect, asked)):
+        finding = _judge_sides(usual, alpha).finding
+        reason = f"{finding.reason} {wording.AT_USUAL_TEMPERATURE}"
+        judgement = Judgement(replace(finding, reason=reason))
+    if judgement.finding.outcome == Outcome.NO_MATCH and unequal_temperatures(*asked):
+        excused = replace(
+            judgement.finding,
+            outcome=Outcome.INCONCLUSIVE,
+            reason=wording.UNEQUAL_TEMPERATURES,
+            strength=wording.strength(Result.HOTTER, count_prompts(asked[0])),
+            advice=wording.ADVICE[Result.HOTTER],
+            hopeless=True,
+        )
+        return replace(judgement, finding=excused)
+    return judgement
 
-    window = common_window(official, suspect)
-    distance = Distance.between(passages(official, window), passages(suspect, window))
-    finding = replace(_weigh(distance, alpha), unusable=unusable)
-    if finding.outcome == Outcome.NO_MATCH and unequal_temperatures(official, suspect):
-        reason = "The replies differ, but so did the temperatures, which may be the whole cause."
-        return replace(finding, outcome=Outcome.INCONCLUSIVE, reason=reason, hopeless=True)
-    return finding
 
-
-def _weigh(distance: Distance, alpha: float) -> Finding:
-    nearest, farthest = distance.bounds(alpha)
-    interval = (1 - farthest, 1 - nearest)
-    outcome = decide(interval, 1 - MARGIN, 1 - TOLERANCE)
-    blind = outcome == Outcome.INCONCLUSIVE and 2 * distance.blind_questions > distance.questions
-    return Finding(
-        outcome=outcome,
-        reason=_NO_VARIATION if blind else _REASONS[outcome],
+def _judge_sides(sides: Sides, alpha: float) -> Judgement:
+    screening = read(*sides)
+    if screening.reading is None:
+        return Judgement(_unscored(screening, count_prompts(sides[0])))
+    distance, limits = Distance.of(screening.reading), fitted_limits()
+    weighed = weigh(distance, alpha, limits, lowest_temperature(sides[0]))
+    result, line = weighed.result, round(1 - limits.margin, 6)
+    remarks = [
+        wording.REASONS[result],
+        wording.VARIES_MORE * (result == Result.HOTTER and weighed.varies_more),
+        wording.ON_THINKING * (screening.channel == "reasoning"),
+    ]
+    finding = Finding(
+        outcome=_OUTCOMES.get(result, Outcome.INCONCLUSIVE),
+        relation="same" if result == Result.SAME else None,
+        reason=" ".join(filter(None, remarks)),
+        strength=wording.strength(result, distance.questions),
+        advice=wording.ADVICE[result],
         score=1 - distance.value,
-        interval=interval,
-        threshold=1 - MARGIN,
-        no_match_below=1 - TOLERANCE,
-        statistics={
-            "habit distance": float(distance.habits[0]),
-            "path distance": float(distance.paths[0]),
-            "unexplained": float(distance.unexplained[0]),
-        },
+        interval=(1 - weighed.most, 1 - weighed.least),
+        threshold=line,
+        no_match_below=line,
+        statistics=_statistics(distance),
+        unusable=screening.unusable,
     )
+    return Judgement(finding, weighed.varies_more)
+
+
+def _unscored(screening: Screening, asked: int) -> Finding:
+    advice = wording.MEND_REPLIES if screening.unusable else wording.ADVICE[Result.OPEN]
+    if any(cause.startswith((ONLY_THINKING, MAYBE_THINKING)) for cause in screening.unusable):
+        advice = wording.LET_THEM_FINISH
+    return Finding(
+        reason=screening.shortfall,
+        advice=advice,
+        unusable=screening.unusable,
+        hopeless=2 * screening.questions < asked,
+    )
+
+
+def _statistics(distance: Distance) -> dict[str, float]:
+    extra = distance.content.extra_variation
+    return {
+        "style distance": float(distance.style.distance[0]),
+        "content distance": float(distance.content.distance[0]),
+        "unmeasured": float(distance.content.unmeasured[0]),
+        "extra repetition": distance.style.repetition.value,
+    } | ({"extra variation": extra.value} if extra else {})

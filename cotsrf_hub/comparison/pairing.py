@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ..records import Reply
+from ..text.screening import FEWEST_QUESTIONS
 
+USUAL_TEMPERATURE = 1.0  # what most servers use when they are sent none
 _MOST_QUESTIONS = 2000  # time and memory grow with the square
 _SERVER_DEFAULT = math.inf  # stands for the temperature of a server that was sent none
 
@@ -19,14 +21,34 @@ def on_shared_prompts(official: Sequence[Reply], suspect: Sequence[Reply]) -> Si
 
 
 def at_one_temperature(official: Sequence[Reply], suspect: Sequence[Reply]) -> Sides:
-    """The replies at the temperature with most shared prompts, or all if there is no such one."""
+    """The replies at the temperature with most shared prompts.
+
+    If there is no such one, all but those that the official side gave when it was asked again.
+    """
     ours, theirs = by_temperature(official), by_temperature(suspect)
     choices = [on_shared_prompts(ours[t], theirs[t]) for t in ours if t in theirs]
-    return max(
-        (sides for sides in choices if sides[0]),
-        key=lambda sides: count_prompts(sides[0]),
-        default=on_shared_prompts(official, suspect),
+    if choices := [sides for sides in choices if sides[0]]:
+        return max(choices, key=lambda sides: count_prompts(sides[0]))
+    if USUAL_TEMPERATURE in ours and min(ours) < USUAL_TEMPERATURE:
+        official = [reply for reply in official if reply.temperature != USUAL_TEMPERATURE]
+    return on_shared_prompts(official, suspect)
+
+
+def at_usual_temperature(
+    official: Sequence[Reply], suspect: Sequence[Reply], asked: Sides
+) -> Sides | None:
+    """The official replies at the usual temperature, against the suspect's as it was `asked`."""
+    temperatures = {reply.temperature for reply in asked[1]}
+    sides = on_shared_prompts(
+        [reply for reply in official if reply.temperature == USUAL_TEMPERATURE],
+        [reply for reply in suspect if reply.temperature in temperatures],
     )
+    return sides if count_prompts(sides[0]) >= FEWEST_QUESTIONS else None
+
+
+def lowest_temperature(replies: Sequence[Reply]) -> float | None:
+    """Infinite for a server's own, which leaves nothing for a relay to drop."""
+    return min(by_temperature(replies), default=None)
 
 
 def unequal_temperatures(official: Sequence[Reply], suspect: Sequence[Reply]) -> str | None:
@@ -34,11 +56,9 @@ def unequal_temperatures(official: Sequence[Reply], suspect: Sequence[Reply]) ->
     ours, theirs = name_temperatures(official), name_temperatures(suspect)
     if not ours or not theirs or ours == theirs:
         return None
-    refused = _SERVER_DEFAULT in by_temperature([*official, *suspect])
-    advice = " Try temperature 1, which is most servers' default." if refused else ""
     return (
         f"The sides were not asked the same way: the official model at {ours}, and the suspect "
-        f"at {theirs}.{advice}"
+        f"at {theirs}."
     )
 
 

@@ -1,8 +1,7 @@
 """Ask both sides the same questions, a few more each round, until the evidence settles."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator
 from typing import Any
 
 from ..collection import Session
@@ -11,17 +10,18 @@ from ..journal import RESUMABLE_FOR, Run
 from ..models import ModelLike
 from ..questions import generate_questions, load_questions, with_cot_prompt
 from ..questions.dice import Dice
-from ..records import Reply, Request
+from ..records import Reply
 from ..stats import check_alpha, looks
 from ..text.screening import FEWEST_QUESTIONS
 from ..verdict import Verdict
-from .explaining import Side, explained
+from ..verification.rounds import in_rounds
+from .asking import SAMPLES, Interview, Side
+from .explaining import explained
 from .judging import judge_comparison
 from .pairing import by_temperature, count_prompts
 
 MAX_QUERIES = 128
 TEMPERATURE = 0.3
-_SAMPLES = 2  # of each question, so that each side shows its own variation
 
 
 def compare(
@@ -74,12 +74,14 @@ def compare_in_rounds(
     """`compare`, with a verdict after each round. All but the last are inconclusive."""
     check_alpha(alpha)
     sides = [Side(Session(model, progress=progress)) for model in (official, suspect)]
+    official_side, suspect_side = sides
     live = [side for side in sides if side.session.recorded is None]
     recorded = [reply for side in sides for reply in side.session.recorded or ()]
     if questions is not None and len(live) < len(sides):
         raise InputError("A recording brings its own prompts, so leave `questions` out.")
     if not live:
-        yield _look(sides, alpha, 1)
+        finding = judge_comparison(official_side.replies, suspect_side.replies, alpha)
+        yield explained(finding, official_side, suspect_side, alpha, 1)
         return
 
     prompts = None
@@ -91,12 +93,10 @@ def compare_in_rounds(
         prompts = with_cot_prompt(load_questions(questions))
     most = _most_questions(prompts, max_queries)
     identity = [[side.session.identity for side in sides], prompts, temperature, max_tokens]
-    # Two local models take turns in memory, at the price of loading them each round.
-    take_turns = all(side.session.facts.kind in ("hub", "folder") for side in sides)
 
     with (
-        sides[0].session,
-        sides[1].session,
+        official_side.session,
+        suspect_side.session,
         Run("compare", identity, seed=seed, max_age=RESUMABLE_FOR, resume=resume) as run,
     ):
         if prompts is None:
@@ -104,26 +104,16 @@ def compare_in_rounds(
         else:  # in random order, so that the early rounds stand for the whole list
             prompts = Dice(run.seed, "compare").several(list(dict.fromkeys(prompts)), most)
         sizes = looks(most)
-        for start, end in zip([0, *sizes], sizes, strict=False):
-            requests = [
-                Request(prompt, sample, temperature, max_tokens)
-                for prompt in prompts[start:end]
-                for sample in range(_SAMPLES)
-            ]
-            for side in live:
-                with side.session if take_turns else nullcontext():
-                    side.replies += side.session.ask(requests, run)
-            verdict = _look(sides, alpha, len(sizes))
-            if verdict.settled or end == most:
-                break
-            yield verdict
+        interview = Interview(
+            official_side, suspect_side, run, prompts, temperature, max_tokens, max_queries
+        )
+
+        def ask(part: slice) -> Verdict:
+            finding = interview.ask(part, alpha / len(sizes))
+            return explained(finding, official_side, suspect_side, alpha, len(sizes))
+
+        verdict = yield from in_rounds(sizes, ask, lambda last: last.settled or interview.is_spent)
     yield verdict  # outside the run, which is finished even if the caller reads no further
-
-
-def _look(sides: Sequence[Side], alpha: float, look_count: int) -> Verdict:
-    official, suspect = sides
-    finding = judge_comparison(official.replies, suspect.replies, alpha / look_count)
-    return explained(finding, official, suspect, alpha, look_count)
 
 
 def _largest_group(recorded: list[Reply], otherwise: float) -> tuple[list[Reply], float]:
@@ -133,14 +123,14 @@ def _largest_group(recorded: list[Reply], otherwise: float) -> tuple[list[Reply]
 
 
 def _most_questions(prompts: list[str] | None, max_queries: int) -> int:
-    if max_queries < _SAMPLES * FEWEST_QUESTIONS:
+    if max_queries < SAMPLES * FEWEST_QUESTIONS:
         raise InputError(
-            f"max_queries must be {_SAMPLES * FEWEST_QUESTIONS} or more, not {max_queries}: "
-            f"each model answers {FEWEST_QUESTIONS} questions at least, {_SAMPLES} times each."
+            f"max_queries must be {SAMPLES * FEWEST_QUESTIONS} or more, not {max_queries}: "
+            f"each model answers {FEWEST_QUESTIONS} questions at least, {SAMPLES} times each."
         )
     available = max_queries if prompts is None else len(set(prompts))
     if available < FEWEST_QUESTIONS:
         raise InputError(
             f"A comparison needs {FEWEST_QUESTIONS} different questions, and there are {available}."
         )
-    return min(available, max_queries // _SAMPLES)
+    return min(available, max_queries // SAMPLES)
