@@ -38,6 +38,7 @@ WRAPPINGS = {
     "escaped": lambda text, **_: json.dumps(text)[1:-1],
     "no Markdown": lambda text, **_: re.sub(r"^(?:[-*]|\d+\.) ", "", text, flags=re.M),
     "truncated": lambda text, **_: text[:150],
+    "halved": lambda text, **_: text[: len(text) // 2],
 }
 
 

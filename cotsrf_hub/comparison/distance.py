@@ -56,6 +56,11 @@ class Distance:
             for part, tolerance in parts
         )
 
+    def repeats_differently(self, alpha: float, least: float) -> bool:
+        """Whether one side surely repeats itself more than the other, by that log ratio."""
+        low, high = self.style.repetition.bounds(alpha / 2)
+        return low > least or high < -least
+
     def looks_cooler(self, alpha: float) -> bool:
         """Whether the suspect varies less, or is nearer the official replies than they are."""
         if extra := self.content.extra_variation:

@@ -4,7 +4,7 @@ Such wording opens or ends replies to several questions, and is either long or o
 A model's own stock opening goes too if the other side lacks it: a relay could have added it.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -41,31 +41,33 @@ def _added_openings(
     """The length of each text's recurring opening, up to where it opens as the other side does."""
     sides = np.flatnonzero(~is_suspect).tolist(), np.flatnonzero(is_suspect).tolist()
     recurring = [_recurring(texts, question, rows) for rows in sides]
+    longest = max((length for lengths in recurring for length in lengths.values()), default=0)
+    sizes = range(1, min(longest, _LONGEST_STOCK_PHRASE) + 1)
     cuts = [0] * len(texts)
+    starts: tuple[Counter[_Text], Counter[_Text]] = Counter(), Counter()
     # The first pass shows how a side opens behind its greetings, which the other side may keep.
-    for _ in range(2):
-        starts = [
-            {
-                texts[row][place : place + length]
-                for row in rows
-                for place in {0, cuts[row]}
-                for length in range(1, _LONGEST_STOCK_PHRASE + 1)
-            }
-            for rows in sides
-        ]
+    for is_first in (True, False):
+        for rows, known in zip(sides, starts, strict=True):
+            own = (texts[row][cuts[row] :] for row in rows if is_first or cuts[row])
+            known.update(text[:size] for text in own for size in sizes if size <= len(text))
         for lengths, known in zip(recurring, reversed(starts), strict=True):
             for row, length in lengths.items():
                 cuts[row] = _own_start(texts[row][:length], known)
     return np.array(cuts)
 
 
-def _own_start(opening: _Text, known: set[_Text]) -> int:
+def _own_start(opening: _Text, known: Counter[_Text]) -> int:
     """Where a recurring opening starts to be the model's."""
     length = len(opening)
     if length <= _LONGEST_STOCK_PHRASE and opening[:_SAME_START] in known:
         return 0
     places = range(max(length - _LONGEST_STOCK_PHRASE, 0), length)
-    return next((place for place in places if opening[place:] in known), length)
+    found = [place for place in places if opening[place:] in known]
+    if not found:
+        return length
+    # One odd reply may open with a greeting's last token, so a much commoner start is preferred.
+    counts = [known[opening[place : place + 1]] for place in found]
+    return next(p for p, count in zip(found, counts, strict=True) if 5 * count >= max(counts))
 
 
 def _recurring(texts: Sequence[_Text], question: list[int], rows: list[int]) -> dict[int, int]:

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 
@@ -72,8 +71,8 @@ def read(official: Sequence[Reply], suspect: Sequence[Reply]) -> Screening:
         return Screening(None, shortfall, channel, len(shared), unusable)
     kept = usable & np.isin(question, shared)
     reading = Reading(_on_questions(passages.rows(kept), shared), is_suspect[kept])
-    is_capped = np.array([reply.finish_reason == "length" for reply in compress(replies, kept)])
-    return Screening(_cut(reading, is_capped), "", channel, len(shared), unusable)
+    reading = _cut(reading, _may_be_capped(replies, is_suspect)[kept])
+    return Screening(reading, "", channel, len(shared), unusable)
 
 
 def distinct_texts(tokens: Tokens, hashes: np.ndarray) -> list[bytes]:
@@ -104,6 +103,16 @@ def _is_cut_off(reply: Reply) -> bool:
     if reply.finish_reason is None:
         return reply.response.rstrip()[-1:].isalnum() or reply.response[-1:] in (" ", ",")
     return reply.finish_reason == "length"
+
+
+def _may_be_capped(replies: Sequence[Reply], is_suspect: np.ndarray) -> np.ndarray:
+    """If only one side's replies mostly stop in mid-sentence, the shortest of all sets the length.
+
+    That side's alone would not do: were it not capped after all, the other would be left shorter.
+    """
+    is_labelled = np.array([reply.finish_reason == "length" for reply in replies])
+    stops = np.array([_is_cut_off(reply) for reply in replies]) & ~is_labelled
+    return is_labelled | ((stops[is_suspect].mean() > 0.5) != (stops[~is_suspect].mean() > 0.5))
 
 
 def _is_short(passages: Passages) -> np.ndarray:

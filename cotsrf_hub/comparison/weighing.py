@@ -36,6 +36,7 @@ def weigh(distance: Distance, alpha: float, limits: Limits, temperature: float |
         (least > 0 and distance.value > limits.tolerance)
         or distance.has_part_beyond_tolerance(alpha, limits)
         or _is_far_more(distance.content.extra_variation_without_repeats, alpha)
+        or distance.repeats_differently(alpha, FAR_MORE)
     )
     is_large = distance.value > limits.margin and least > limits.tolerance
     is_cool = temperature is not None and temperature < USUAL_TEMPERATURE
