@@ -161,4 +161,4 @@ def test_a_verdict_is_kept_when_its_place_is_taken_meanwhile(file, tmp_path, mon
     shown, (rescued,) = capsys.readouterr(), tmp_path.glob("*/report.json")
     assert "Score" in shown.out
     assert str(rescued.parent) in shown.err
-    assert (ch.rescore(rescued).queries, file.read_text()) == (8, "[mine]")
+    assert (ch.rescore(rescued).queries, file.read_text()) == (len(server.requests), "[mine]")
