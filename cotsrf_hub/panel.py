@@ -97,6 +97,8 @@ def open_panel(
             members = [Member(session, named_facts(session, name and str(name)))]
         for member in members:
             _refuse_known(member, source, taken)
+            if member.session.identity in {m.session.identity for m in panel} - {None}:
+                raise InputError(f"{member.facts.name} is among the benign models twice.")
             panel.append(_renamed(member, taken))
             taken.append(panel[-1].facts)
     for member in offered:
@@ -121,7 +123,7 @@ def _refuse_known(member: Member, source: ModelFacts, taken: list[ModelFacts]) -
     ids = {_model_of(facts) for facts in names if has_hub_name(facts)}
     if _model_of(source) in ids:
         raise InputError(f"{source.name} is both the source and a benign model.")
-    if ids & set(map(_model_of, taken)):  # a panel that seems larger gets a laxer threshold
+    if ids & set(map(_model_of, taken)):  # it would be paid for twice, and count once
         raise InputError(f"{member.facts.name} is among the benign models twice.")
 
 

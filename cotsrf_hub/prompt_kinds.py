@@ -1,4 +1,4 @@
-"""Are these prompts of the same kind as those? A model's habits change with what it is asked."""
+"""Are these prompts of the same kind as those? A model's style changes with what it is asked."""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -8,7 +8,8 @@ import numpy as np
 from .questions import COT_PROMPT, generate_questions
 from .questions.generator import KINDS, Kind
 from .stats import Estimate, jackknife_error, pairs_with_each_left_out, with_each_left_out
-from .text.ngrams import Ngrams, Passage, row_dots, weighted_columns, word_ngrams
+from .text.ngrams import Ngrams, row_dots, token_ngrams, weighted_columns
+from .text.tokens import Tokens
 
 FARTHEST = 0.3
 _ENOUGH = 256
@@ -61,7 +62,7 @@ def _rates_of_kinds() -> tuple[np.ndarray, np.ndarray]:
 
 def _read(prompts: Sequence[str]) -> Ngrams:
     sample = sorted(prompts)[:: -(-len(prompts) // _ENOUGH)]
-    return word_ngrams([Passage("", prompt.lower()[-2000:]) for prompt in sample], (1, 2))
+    return token_ngrams(Tokens.of([prompt.lower()[-2000:] for prompt in sample]), (1, 2))
 
 
 _read_enrolled = lru_cache(maxsize=64)(_read)

@@ -7,7 +7,7 @@ from .errors import InputError, ModelError
 from .fingerprint import References
 from .journal import digest
 from .records import Reply
-from .text.screening import screen
+from .text.screening import REPEATED, screen
 
 FEWEST_QUESTIONS = 16
 FEWEST_RESERVED = 5
@@ -23,12 +23,15 @@ def checked(
     """The replies worth enrolling, and notes on those left out."""
     screened = screen(references.source)
     notes = [
-        f"{n} of the source's replies were left out ({why})" for why, n in screened.unusable.items()
+        f"{n} of the source's replies were left out ({why})"
+        for why, n in screened.unusable.items()
+        if why != REPEATED
     ]
     if screened.shortfall:
         raise ModelError(f"{source_name} cannot be enrolled. {screened.shortfall}")
-    source = _without_word_salad(screened.usable)
-    if salad := len(screened.usable) - len(source):
+    # Repeats stay in: they show that a reply which comes word for word need be no replay.
+    source = _without_word_salad(screened.with_repeats)
+    if salad := len(screened.with_repeats) - len(source):
         notes.append(f"{salad} of the source's replies were left out (word salad, from the heat)")
     usable = References(tuple(source), checked_benign(source, references.benign, source_name))
     prompts, kept = set(usable.prompts), _answered(usable)
@@ -53,6 +56,7 @@ def checked_benign(
         for name, replies in benign.items()
     }
     own = {(reply.prompt, reply.text) for reply in source}
+    names_by_replies: dict[frozenset[tuple[str, str]], str] = {}
     for name, replies in usable.items():
         if (shared := len({reply.prompt for reply in replies})) < FEWEST_QUESTIONS:
             raise ModelError(
@@ -65,6 +69,11 @@ def checked_benign(
             raise InputError(
                 f"{name} gave the source's own replies, word for word, to most questions. "
                 "One model cannot be both the source and a benign model."
+            )
+        twin = names_by_replies.setdefault(frozenset((r.prompt, r.text) for r in replies), name)
+        if twin != name:
+            raise InputError(
+                f"{name} gave the very replies of {twin}, so it is among the benign models twice."
             )
     return usable
 

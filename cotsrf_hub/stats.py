@@ -28,7 +28,7 @@ class Estimate:
 
 def with_each_left_out(values: np.ndarray) -> np.ndarray:
     """The mean of `values`, then the mean without the first, without the second, and so on."""
-    total, count = values.sum(dtype=float), len(values)
+    total, count = values.sum(0, dtype=float), len(values)
     return np.concatenate([[total / count], (total - values) / (count - 1)])
 
 
@@ -58,8 +58,8 @@ def check_alpha(alpha: float) -> None:
         raise InputError(f"alpha must lie between 0 and 0.5, not {alpha}.")
 
 
-def looks(most: int) -> list[int]:
-    """After how many queries the evidence is weighed: 8, 12, 16, 24, 32, 48, ... and `most`.
+def looks(most: int, first: int = FIRST_LOOK) -> list[int]:
+    """After how many queries the evidence is weighed: `first`, 8, 12, 16, 24, ... and `most`.
 
     They are fixed in advance and each gets an equal share of alpha, so by the union bound the
     chance of an error at any of them is at most alpha, wherever the test stops.
@@ -67,7 +67,7 @@ def looks(most: int) -> list[int]:
     sizes = (
         FIRST_LOOK * 2**step * half // 2 for step in range(most.bit_length()) for half in (2, 3)
     )
-    return [*(size for size in sizes if size < most), most]
+    return sorted({size for size in (first, *sizes) if size < most} | {most})
 
 
 def at_least(hits: int, trials: int, chance: float) -> float:

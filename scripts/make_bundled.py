@@ -2,7 +2,7 @@
 
     python scripts/make_bundled.py --replies FOLDER
 
-FOLDER keeps the replies, which take about 40 minutes to write on one CPU core.
+FOLDER keeps the replies, which take about 25 minutes to write on one CPU core.
 """
 
 import argparse
@@ -19,7 +19,12 @@ from cotsrf_hub.methods.cot import ChainOfThought
 from cotsrf_hub.records import ModelFacts
 
 SOURCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
-BENIGN = ("google/flan-t5-base", "distilbert/distilgpt2", "EleutherAI/pythia-160m")
+BENIGN = (
+    "ibm-granite/granite-4.0-350m",
+    "google/flan-t5-base",
+    "distilbert/distilgpt2",
+    "EleutherAI/pythia-160m",
+)
 ALSO_BUNDLED = ("google/flan-t5-base", "EleutherAI/pythia-160m")
 QUESTION_SEED = 2027  # no secret: these fingerprints are examples, and keep no reserve
 SAMPLING = ChainOfThought.sampling

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from cotsrf_hub.methods.cot.habits import Habits
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats as scipy_stats
@@ -13,7 +14,6 @@ import cotsrf_hub as ch
 from cotsrf_hub import stats
 from cotsrf_hub.methods.cot.corpus import Corpus
 from cotsrf_hub.methods.cot.extractor import HabitExtractor
-from cotsrf_hub.methods.cot.habits import Habits
 from cotsrf_hub.text.ngrams import Ngrams, Passage, habit_ngrams
 from cotsrf_hub.text.screening import passages
 

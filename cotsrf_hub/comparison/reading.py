@@ -8,7 +8,7 @@ import numpy as np
 
 from ..models.reasoning import split_reasoning
 from ..records import Reply
-from ..text.passages import Channel, Passages, common_channel, common_window
+from ..text.passages import Channel, Passages, common_channel, common_window, text_of
 from ..text.screening import CANNED, EMPTY, FEWEST_QUESTIONS, FILTERED, TOO_SHORT
 from ..text.tokens import Tokens
 from .edges import without_edges
@@ -92,7 +92,7 @@ def _causes_before_reading(replies: Sequence[Reply], channel: Channel) -> np.nda
             return FILTERED
         if not reply.text:
             return EMPTY
-        if not getattr(reply, channel).strip():
+        if not text_of(reply, channel):
             return ONLY_THINKING if channel == "response" else NO_THINKING
         return MAYBE_THINKING if thinks and unsure else ""
 

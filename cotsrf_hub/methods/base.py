@@ -49,6 +49,12 @@ class Method(ABC):
         """Why replies to these prompts could not be judged, if so."""
         return None
 
+    def replacements(
+        self, fingerprint: Fingerprint, finding: Finding, seed: int
+    ) -> list[str] | None:
+        """What to ask from now on, if `finding` shows that the planned prompts can tell nothing."""
+        return None
+
     def looks(self, most: int) -> list[int]:
         """After how many of `most` queries to weigh the evidence. They share alpha."""
         return looks(most)

@@ -42,6 +42,7 @@ class LearnedMethod(Method):
     shares_replies = True
     sampling: Sampling
     fewest_samples = 1  # of the source, for each question
+    fewest_questions = FEWEST_QUESTIONS  # that a suspect must answer
 
     @abstractmethod
     def check_options(self, **options: Any) -> None:
@@ -62,7 +63,7 @@ class LearnedMethod(Method):
         notes = []
         if any(rate.name == "missed_copy" and rate.value > 0.5 for rate in calibration.error_rates):
             notes.append(
-                "by habits alone, most of the source's own held-out replies fell short of a match; "
+                "most of the source's own held-out replies fell short of a match; "
                 "more questions help, and so does an abler panel without the source's relatives"
             )
         # Not dropped: a true lookalike belongs in the false match rate.
@@ -93,11 +94,13 @@ class LearnedMethod(Method):
         return [Request(prompt, 0, temperature, max_tokens) for prompt in prompts]
 
     def weigh(self, fingerprint: Fingerprint, replies: Sequence[Reply], alpha: float) -> Finding:
-        screened = screen(replies)
+        screened = screen(replies, self.fewest_questions)
         usable, unusable = screened.usable, screened.unusable
         if screened.shortfall:
-            futile = len(replies) >= 2 * FEWEST_QUESTIONS and 2 * len(usable) < len(replies)
-            return Finding(reason=screened.shortfall, unusable=unusable, hopeless=futile)
+            return Finding(
+                reason=screened.shortfall, unusable=unusable, hopeless=screened.is_futile
+            )
         if objection := self.objection(fingerprint, [reply.prompt for reply in usable]):
             return Finding(reason=objection, unusable=unusable, hopeless=True)
-        return replace(self.judge(fingerprint, usable, alpha), unusable=unusable)
+        finding = self.judge(fingerprint, usable, alpha)
+        return replace(finding, unusable=unusable | finding.unusable)

@@ -56,4 +56,4 @@ class Replay(Backend):
 
     def answer(self, queries: Sequence[Query], deliver: Deliver) -> None:
         for query in queries:
-            deliver(query, self._replies[query.request.prompt])
+            deliver(query, self._replies.get(prompt := query.request.prompt, Reply(prompt, "")))

@@ -1,15 +1,11 @@
-"""Texts as sets of hashed n-grams. Case, punctuation and line breaks are kept: they carry habits.
+"""Texts as sets of hashed n-grams, and the sparse arithmetic on them.
 
 Stored extractors hold these hashes, so changing one is a change of format.
 """
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain
 from typing import Self
-from zlib import crc32
 
 import numpy as np
 from scipy import sparse
@@ -21,32 +17,6 @@ STYLE_LENGTHS = (1, 2, 3)
 CONTENT_LENGTHS = (1, 2, 3, 4)
 QUESTION_BITS = np.uint64(20)  # the low bits of a content key, which hold its question's number
 
-_TOKEN = re.compile(r"[^\W\d_]+|\d+|\n| {2,}|[^\w\s]|_")
-_PHRASE = re.compile(r"[^\W\d_]+(?:[ '][^\W\d_]+)*")
-_NUMBER = re.compile(r"\d+")
-_START, _END = "<start>", "<end>"
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-# Words that say nothing of the subject, so a reply's use of them is never an echo of its prompt.
-_FUNCTION_WORDS = frozenset(
-    """a an the this that these those each every some any no all both either neither other another
-    such many much more most few less several i me my we us our you your he him his she her it its
-    they them their who whom whose which what there here one is are was were be been being am has
-    have had having do does did can could may might must shall should will would s t re ve ll d m
-    not and or but so yet nor if then else because since as while when where whether although
-    though unless until than however therefore thus hence also of in on at by for with from to
-    into onto over under about after before between through during without within per up down out
-    off like first second third next finally now only just very too how why let""".split()  # noqa: SIM905
-)
-
-
-@dataclass(frozen=True, slots=True)
-class Passage:
-    """The part of a reply that is scored. `whole` is false if the reply went on, or was cut off."""
-
-    prompt: str
-    text: str
-    whole: bool = True
-
 
 @dataclass(frozen=True)
 class Ngrams:
@@ -54,13 +24,6 @@ class Ngrams:
 
     keys: np.ndarray  # sorted
     present: sparse.csr_array
-
-    @classmethod
-    def of(cls, *views: tuple[Sequence[Sequence[str]], Iterable[int]]) -> Self:
-        """Each view is the tokens of every text, and the lengths of n-gram to take from them."""
-        found = [_hash_ngrams(salt, *view) for salt, view in enumerate(views)]
-        rows, hashes = (np.concatenate(part) for part in zip(*chain(*found), strict=True))
-        return cls.found(len(views[0][0]), rows, hashes)
 
     @classmethod
     def found(cls, count: int, rows: np.ndarray, hashes: np.ndarray) -> Self:
@@ -80,20 +43,22 @@ class Ngrams:
 
     def within(self, keys: np.ndarray) -> sparse.csr_array:
         """The matrix with one column for each of another sorted list of keys."""
-        places = self.keys.searchsorted(keys)
-        theirs = np.flatnonzero(self.keys.searchsorted(keys, "right") > places)
-        kept = self.present[:, places[theirs]]
-        theirs = theirs.astype(kept.indices.dtype)
+        places, known = find(self.keys, keys)
+        kept = self.present[:, np.flatnonzero(known)]
+        theirs = places[known].astype(kept.indices.dtype)
         shape = (kept.shape[0], len(keys))
         return sparse.csr_array((kept.data, theirs[kept.indices], kept.indptr), shape=shape)
 
 
 def style_ngrams(passages: Passages) -> Ngrams:
     """How a model writes: its words and punctuation with their case, and how it opens."""
-    tokens = passages.tokens
+    return token_ngrams(passages.tokens, STYLE_LENGTHS)
+
+
+def token_ngrams(tokens: Tokens, lengths: Iterable[int]) -> Ngrams:
     firsts, texts = tokens.counts.cumsum() - tokens.counts, np.arange(tokens.count)
     form, row = np.insert(tokens.form, firsts, START), np.insert(tokens.row, firsts, texts)
-    return Ngrams.found(tokens.count, *_occurrences(form, row, STYLE_LENGTHS))
+    return Ngrams.found(tokens.count, *_occurrences(form, row, lengths))
 
 
 def content_ngrams(passages: Passages, numbers: np.ndarray | None = None) -> Ngrams:
@@ -111,10 +76,9 @@ def content_ngrams(passages: Passages, numbers: np.ndarray | None = None) -> Ngr
 
     rows, found = keys(tokens, numbers[passages.question])
     ngrams = Ngrams.found(tokens.count, rows, found)
-    quoted = np.sort(keys(prompts, numbers)[1].view(np.int64))
-    places = ngrams.keys.searchsorted(quoted)
-    is_own = np.ones(len(ngrams.keys) + 1, np.float32)
-    is_own[places[ngrams.keys.searchsorted(quoted, "right") > places]] = 0
+    places, is_quoted = find(keys(prompts, numbers)[1].view(np.int64), ngrams.keys)
+    is_own = np.ones(len(ngrams.keys), np.float32)
+    is_own[places[is_quoted]] = 0
     ngrams.present.data[:] = is_own[ngrams.present.indices]
     ngrams.present.eliminate_zeros()
     return ngrams
@@ -127,16 +91,10 @@ def _occurrences(
     return row[np.concatenate(starts)], np.concatenate(found)
 
 
-def habit_ngrams(passages: Sequence[Passage]) -> Ngrams:
-    """How a model writes: its words, its words with the subject blanked out, and its layout."""
-    words = [_words(passage) for passage in passages]
-    blanked = [_blank_subject(w, p.prompt) for w, p in zip(words, passages, strict=True)]
-    layout = [_layout(passage) for passage in passages]
-    return Ngrams.of((words, (1, 2, 3)), (blanked, (1, 2, 3)), (layout, (2, 3, 4)))
-
-
-def word_ngrams(passages: Sequence[Passage], lengths: Iterable[int]) -> Ngrams:
-    return Ngrams.of(([_words(passage) for passage in passages], lengths))
+def find(keys: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The place of each key in a sorted array, and whether it is there."""
+    places = among.searchsorted(keys).clip(max=len(among) - 1)
+    return places, among[places] == keys if len(among) else np.zeros(len(keys), bool)
 
 
 def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
@@ -171,46 +129,3 @@ def averager(groups: np.ndarray, count: int) -> sparse.csr_array:
 def _with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
     # SciPy sorts indices in place, so two matrices must not share them.
     return sparse.csr_array((values, matrix.indices.copy(), matrix.indptr), shape=matrix.shape)
-
-
-def _words(passage: Passage) -> list[str]:
-    return _framed(_TOKEN.findall(_NUMBER.sub("0", passage.text)), passage)
-
-
-def _blank_subject(words: list[str], prompt: str) -> list[str]:
-    subject = {word for word in _TOKEN.findall(prompt.lower()) if word.isalpha()} - _FUNCTION_WORDS
-    return [
-        ("<Subject>" if word[0].isupper() else "<subject>") if word.lower() in subject else word
-        for word in words
-    ]
-
-
-def _layout(passage: Passage) -> list[str]:
-    text = _NUMBER.sub("0", passage.text)
-    return _framed(_PHRASE.sub(lambda run: "A" if run[0][0].isupper() else "a", text), passage)
-
-
-def _framed(tokens: Iterable[str], passage: Passage) -> list[str]:
-    return [_START, *tokens, *[_END] * passage.whole]
-
-
-@lru_cache(maxsize=1 << 17)
-def _token_hash(token: str) -> int:
-    return crc32(token.encode(errors="replace"))
-
-
-def _hash_ngrams(
-    salt: int, texts: Sequence[Sequence[str]], lengths: Iterable[int]
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each length, the row and the hash of every n-gram, over all texts at once."""
-    tokens = np.fromiter(map(_token_hash, chain(*texts)), np.uint64)
-    rows = np.repeat(np.arange(len(texts), dtype=np.int32), [len(text) for text in texts])
-    hashes, found, wanted = tokens + np.uint64((salt + 1) << 40), [], set(lengths)
-    for length in range(1, max(wanted) + 1):
-        if length > 1:
-            hashes = hashes[:-1] * _MIX + tokens[length - 1 :]
-        if length in wanted:
-            starts = rows[: len(hashes)]
-            inside = starts == rows[length - 1 :]
-            found.append((starts[inside], hashes[inside]))
-    return found

@@ -42,7 +42,7 @@ class Passages:
     def of(cls, replies: Sequence[Reply], channel: Channel = "response") -> Self:
         """The replies' answers, or their thinking, less what they quote from their prompts."""
         numbers, question = numbered(reply.prompt for reply in replies)
-        texts = [_readable(getattr(reply, channel), len(reply.prompt)) for reply in replies]
+        texts = [_readable(text_of(reply, channel), len(reply.prompt)) for reply in replies]
         tokens, prompts = Tokens.of(texts), Tokens.of([_readable(p, 0) for p in numbers])
         echo = np.zeros(len(tokens.row), bool)
         for length in {*prompts.counts.clip(max=_ECHO_LENGTH).tolist()} - {0}:
@@ -110,10 +110,18 @@ def numbered(prompts: Iterable[str]) -> tuple[dict[str, int], np.ndarray]:
     return numbers, np.array([numbers.setdefault(p, len(numbers)) for p in prompts], np.int32)
 
 
+def text_of(reply: Reply, channel: Channel) -> str:
+    """A reply that ended of itself with no answer has its answer in the wrong field."""
+    texts = reply.response.strip(), reply.reasoning.strip()
+    if reply.finish_reason == "stop" and not texts[0]:
+        return texts[1]
+    return texts[CHANNELS.index(channel)]
+
+
 def common_channel(*sides: Sequence[Reply]) -> Channel | None:
     """Answers if most replies of every side have one, or else thinking, if most have that."""
     for channel in CHANNELS:
-        if all(2 * sum(bool(getattr(r, channel).strip()) for r in s) >= len(s) for s in sides):
+        if all(2 * sum(bool(text_of(r, channel)) for r in s) >= len(s) for s in sides):
             return channel
     return None
 

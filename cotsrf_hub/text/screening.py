@@ -1,18 +1,15 @@
-"""Which replies count as evidence, and how much of each is read."""
+"""Which replies count as evidence."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..records import Reply
 from ..stats import FIRST_LOOK
-from .ngrams import Passage
 
 FEWEST_QUESTIONS = FIRST_LOOK
 SHORTEST_REPLY = 20  # in UTF-8 bytes, as a Chinese character says about as much as three letters
-# Lengths in characters that replies are cut to. Few, so that references are seldom read again.
-WINDOWS = (2000, 1400, 1000, 800, 640, 500, 400, 300, 200)
 _LONGEST_NOTICE = 200
 _WORD_WITH_DIGIT = re.compile(r"(?<![!-~])[!-~]*\d[!-~]*")  # not whole sentences of Chinese
 
@@ -27,6 +24,8 @@ REPEATED = "a repeat of an earlier reply to the same question"
 class Screened:
     usable: list[Reply]
     unusable: dict[str, int]  # how many, by cause
+    with_repeats: list[Reply]  # the usable ones, as often as they came
+    fewest: int  # questions that a verdict needs
 
     @property
     def shortfall(self) -> str | None:
@@ -35,15 +34,21 @@ class Screened:
         questions = len({reply.prompt for reply in self.usable})
         if sum(lost.values()) > len(self.usable):
             return f"Most replies are unusable ({max(lost, key=lost.__getitem__)})."
-        if questions < FEWEST_QUESTIONS:
+        if questions < self.fewest:
             return (
-                f"Usable replies to {FEWEST_QUESTIONS} different questions are needed, "
+                f"Usable replies to {self.fewest} different questions are needed, "
                 f"and there are {questions}."
             )
         return None
 
+    @property
+    def is_futile(self) -> bool:
+        """Whether so many were unusable that asking on would not help."""
+        count = len(self.usable) + sum(self.unusable.values())
+        return count >= 2 * FEWEST_QUESTIONS and 2 * len(self.usable) < count
 
-def screen(replies: Sequence[Reply]) -> Screened:
+
+def screen(replies: Sequence[Reply], fewest: int = FEWEST_QUESTIONS) -> Screened:
     forms = [_form(reply) for reply in replies]
     prompts_by_form = defaultdict(set)
     for reply, form in zip(replies, forms, strict=True):
@@ -63,32 +68,8 @@ def screen(replies: Sequence[Reply]) -> Screened:
             unusable[REPEATED] += 1
         else:
             usable[reply.prompt, reply.text] = reply
-    return Screened(list(usable.values()), dict(unusable))
-
-
-def common_window(*sides: Sequence[Reply]) -> int:
-    """The length that all sides are cut to, so that a cap on one side is not read as a habit."""
-    lengths = [sorted(len(reply.text) for reply in side) for side in sides]
-    usual = max(side[len(side) // 2] for side in lengths)
-    limit = WINDOWS[0]
-    for side, side_lengths in zip(sides, lengths, strict=True):
-        capped = sorted(len(reply.text) for reply in side if reply.finish_reason == "length")
-        if not capped and side_lengths[-1] < usual:  # a recording may not say that it was capped
-            capped = sorted(len(reply.text) for reply in side if reply.text[-1:].isalnum())
-            capped = capped if 2 * len(capped) > len(side) else []
-        if 5 * len(capped) > len(side):
-            limit = min(limit, capped[len(capped) // 4])
-    return next((window for window in WINDOWS if window <= limit), WINDOWS[-1])
-
-
-def passages(replies: Iterable[Reply], window: int) -> list[Passage]:
-    texts = [(reply, reply.text.replace("\r\n", "\n")) for reply in replies]
-    return [
-        Passage(
-            reply.prompt, text[:window], len(text) <= window and reply.finish_reason != "length"
-        )
-        for reply, text in texts
-    ]
+    with_repeats = [reply for reply in replies if (reply.prompt, reply.text) in usable]
+    return Screened(list(usable.values()), dict(unusable), with_repeats, fewest)
 
 
 def _form(reply: Reply) -> str:

@@ -130,6 +130,9 @@ def _ask_together(group: Sequence[Trial], most: int | None, run: Run) -> list[Ve
             verdicts.update({t: t.explain(Finding(reason=str(error)), replies) for t in still_open})
             return []
         verdicts.update({trial: trial.verdict(replies) for trial in still_open})
+        leader.replan(prompts, len(replies), verdicts[leader], run)
+        if len(replies) == len(prompts):
+            return []
         return [trial for trial in still_open if not trial.is_over(verdicts[trial])]
 
     deque(in_rounds(leader.method.looks(len(prompts)), ask, not_), maxlen=0)

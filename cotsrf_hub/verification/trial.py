@@ -52,6 +52,15 @@ class Trial:
         self.looks = len(self.method.looks(len(prompts)))
         return prompts
 
+    def replan(self, planned: list[str], asked: int, finding: Finding, run: Run) -> None:
+        """Replace the prompts after the first `asked`, if `finding` shows that they tell nothing.
+
+        The plan never grows, so the looks stay as they were fixed.
+        """
+        if (others := self.method.replacements(self.fingerprint, finding, run.seed)) is not None:
+            done = set(planned[:asked])
+            planned[asked:] = [p for p in others if p not in done][: len(planned) - asked]
+
     def requests(self, prompts: Sequence[str]) -> list[Request]:
         return self.method.requests(self.fingerprint, prompts)
 

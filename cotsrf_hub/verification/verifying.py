@@ -97,9 +97,14 @@ def verify_in_rounds(
 
                 def ask(part: slice) -> Verdict:
                     replies.extend(trial.ask(prompts[part], run))
-                    return trial.verdict(replies)
+                    verdict = trial.verdict(replies)
+                    trial.replan(prompts, len(replies), verdict, run)
+                    return verdict
 
-                verdict = yield from in_rounds(trial.method.looks(len(prompts)), ask, trial.is_over)
+                def is_over(verdict: Verdict) -> bool:
+                    return len(replies) == len(prompts) or trial.is_over(verdict)
+
+                verdict = yield from in_rounds(trial.method.looks(len(prompts)), ask, is_over)
         yield verdict  # after the run has ended, so that a caller who stops here leaves no journal
 
 

@@ -1,26 +1,31 @@
-"""The default method: a model's habits across questions, and its path through each one."""
+"""The default method: what a model says on each question, and its style across questions."""
 
+import weakref
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...errors import InputError
+from ...errors import InputError, ModelError
 from ...fingerprint import Calibration, Extractor, Fingerprint, References
 from ...prompt_kinds import of_another_kind
 from ...records import Reply
-from ...text.ngrams import habit_ngrams
-from ...text.screening import common_window
+from ...stats import looks
+from ...text.passages import CHANNELS, common_channel, common_window
 from ...verdict import Finding
 from ..learned import LearnedMethod, Sampling
-from .corpus import Corpus
-from .habits import Habits
+from . import wording
+from .calibration import calibrate
+from .cohort import able_models, distinct_models
+from .corpus import SOURCE, ReferenceReader
+from .features import FEWEST_QUESTIONS
+from .fusion import fitted
+from .profile import FEWEST_ENROLLED
 from .scorer import Scorer
+from .training import train_extractor
 
-MOST_SCORED = 2000  # long before this, the noise of the references is all that is left
-_scorers: WeakKeyDictionary[Fingerprint, dict[int, Scorer]] = WeakKeyDictionary()
+_scorers: dict[tuple[int, ...], Scorer] = {}
 
 
 class ChainOfThought(LearnedMethod):
@@ -31,6 +36,7 @@ class ChainOfThought(LearnedMethod):
         suspect_temperature=0.3,
     )
     max_queries = 48
+    fewest_questions = FEWEST_QUESTIONS
 
     def check_options(self, **options: Any) -> None:
         if options:
@@ -39,55 +45,96 @@ class ChainOfThought(LearnedMethod):
     def train(
         self, public: References, reserve: References, seed: int, **options: Any
     ) -> tuple[Extractor, Calibration]:
-        from .calibration import calibrate
-        from .panel import panel_trust
-        from .training import train_extractor
-
-        window = common_window(public.source)
-        corpus = Corpus.of(public + reserve, window, habit_ngrams)
-        public_prompts = set(public.prompts)
-        is_public = np.array([prompt in public_prompts for prompt in corpus.prompt])
-        rng = np.random.default_rng(seed)
-        extractor = train_extractor(corpus.rows(is_public), rng)
-        habits = Habits(extractor, corpus.rows(is_public))
-        trust = round(panel_trust(corpus.rows(is_public)), 3)
-        calibration = calibrate(habits, trust, corpus, is_public, list(public.benign), rng)
+        channel = common_channel(public.source) or CHANNELS[0]
+        reader = ReferenceReader(public, channel)
+        window = common_window(reader.source)
+        published, rng = reader.corpus(window), np.random.default_rng(seed)
+        if len(np.unique(published.question[published.model == SOURCE])) < FEWEST_ENROLLED:
+            raise ModelError(
+                f"The source cannot be enrolled: its replies are {wording.NO_OWN_TEXT}."
+            )
+        groups = [[int(model)] for model in able_models(published)]
+        extractor = train_extractor(published.with_cohort(groups) if groups else published, rng)
+        distinct = distinct_models(extractor, published.with_cohort(groups))
+        if len(distinct) < len(groups):
+            extractor = train_extractor(published.with_cohort(distinct), rng)
         config = {
-            "model_type": "cotsrf-habits",
+            "model_type": "cotsrf-style",
             "ngrams": len(extractor.keys),
-            "noise_directions": extractor.noise.shape[1],
+            "nuisance_directions": extractor.noise.shape[1],
             "characters_read": window,
-            "variation": round(habits.variation, 3),
-            "panel_trust": trust,
+            "cohort": distinct,
         }
+        corpus = ReferenceReader(public + reserve, channel).corpus(window)
+        is_public, names = corpus.on(public.prompts), list(public.benign)
+        calibration = calibrate(extractor, corpus, distinct, is_public, window, names, rng)
         return Extractor(config, extractor.tensors()), calibration
 
     def weaknesses(self, extractor: Extractor, calibration: Calibration, benign: int) -> list[str]:
-        notes = []
-        if benign < 4:
-            notes.append(f"with a panel of only {benign}, the threshold is set more cautiously")
-        if extractor.config["panel_trust"] < 0.7:
+        groups = extractor.config.get("cohort", [])
+        able, notes = sum(map(len, groups)), []
+        if able < benign:
             notes.append(
-                "the panel writes very unlike the source, so the threshold is much stricter"
+                f"{benign - able} of the {benign} benign models write very unlike the source, or "
+                "do not answer the questions, so they do not count"
             )
+        if len(groups) < able:
+            notes.append(
+                f"some benign models cannot be told apart, so {able} count as {len(groups)}"
+            )
+        if not groups:
+            notes.append("with no benign model that counts, only a close copy can be found")
+        elif len(groups) < 4:
+            notes.append(f"with a panel of only {len(groups)}, a match takes more evidence")
         return notes + super().weaknesses(extractor, calibration, benign)
+
+    def prompts(
+        self, fingerprint: Fingerprint, questions: list[str] | int | None, seed: int
+    ) -> list[str]:
+        prompts = super().prompts(fingerprint, questions, seed)
+        if questions is not None:
+            return prompts
+        worth = _scorer(fingerprint).worth
+        return sorted(prompts, key=lambda prompt: -worth[prompt])
+
+    def replacements(
+        self, fingerprint: Fingerprint, finding: Finding, seed: int
+    ) -> list[str] | None:
+        if finding.reason != wording.REPLAY:
+            return None
+        fresh = self.prompts(fingerprint, self.max_queries, seed)
+        public = set(fingerprint.public.prompts)
+        prompts = self.prompts(fingerprint, None, seed)
+        prompts += [] if self.objection(fingerprint, fresh) else fresh
+        return [prompt for prompt in prompts if prompt not in public]
+
+    def looks(self, most: int) -> list[int]:
+        return looks(most, FEWEST_QUESTIONS)
 
     def objection(self, fingerprint: Fingerprint, prompts: Sequence[str]) -> str | None:
         if of_another_kind(fingerprint.references.prompts, prompts):
             return (
-                "These prompts are of another kind than the enrolled ones, and a model's habits "
-                "change with what it is asked."
+                "These prompts are of another kind than the enrolled ones, and a model's style "
+                "changes with what it is asked."
             )
         return None
 
     def judge(self, fingerprint: Fingerprint, replies: Sequence[Reply], alpha: float) -> Finding:
-        window = common_window(fingerprint.public.source, replies)
-        scorers = _scorers.setdefault(fingerprint, {})
-        if window not in scorers:
-            scorers[window] = Scorer(fingerprint, window)
-        sample = replies[:: -(-len(replies) // MOST_SCORED)]
-        finding = scorers[window].finding(sample, alpha)
-        if len(sample) < len(replies):
-            remark = f"An even sample of {len(sample):,} replies was scored, as more add nothing."
-            return replace(finding, reason=f"{finding.reason} {remark}")
-        return finding
+        # A fingerprint may come from a stranger, so its lines can only be stricter than ours.
+        lines, fusion = fingerprint.manifest.calibration, fitted()
+        fusion = replace(
+            fusion,
+            match_above=max(fusion.match_above, lines.match_above),
+            no_match_below=min(fusion.no_match_below, lines.no_match_below),
+            has_lookalike=lines.nearest_benign > fusion.match_above,
+        )
+        return _scorer(fingerprint).finding(replies, fusion, alpha)
+
+
+def _scorer(fingerprint: Fingerprint) -> Scorer:
+    """One for all copies of a fingerprint, for as long as its extractor lives."""
+    key = tuple(map(id, (fingerprint.extractor, fingerprint.public, fingerprint.reserve)))
+    if key not in _scorers:
+        _scorers[key] = Scorer(fingerprint)  # which keeps the other two, so their ids stay theirs
+        weakref.finalize(fingerprint.extractor, _scorers.pop, key)
+    return _scorers[key]

@@ -1,89 +1,139 @@
-"""Reference replies, laid out by model and by question."""
+"""Reference replies, unwrapped and laid out by model and by question."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from ...fingerprint import References
-from ...text.ngrams import Ngrams, Passage, averager
-from ...text.screening import passages
+from ...records import Reply
+from ...text.ngrams import Ngrams, averager, content_ngrams, style_ngrams
+from ...text.passages import Channel, Passages, numbered
 
 SOURCE = 0
+# Wording that a suspect repeats this often is a wrapper's, unless the source uses it too. The first
+# share is low, as a relay may rotate several greetings.
+_SUSPECT_REPEATS, _SOURCE_USES = 0.15, 0.04
 
 
 @dataclass(frozen=True)
 class Corpus:
     """One row a reply. Model 0 is the source, and the benign models follow in order."""
 
-    ngrams: Ngrams
+    style: Ngrams
+    content: Ngrams
     model: np.ndarray
-    prompt: np.ndarray
+    question: np.ndarray
     temperature: np.ndarray  # NaN where unknown
-
-    @classmethod
-    def of(
-        cls, references: References, window: int, read: Callable[[Sequence[Passage]], Ngrams]
-    ) -> Self:
-        rows = {  # a reply that a cache repeated counts once
-            (model, passage): reply.temperature
-            for model, replies in enumerate([references.source, *references.benign.values()])
-            for reply, passage in zip(replies, passages(replies, window), strict=True)
-            if passage.text
-        }
-        return cls(
-            read([passage for _, passage in rows]),
-            np.array([model for model, _ in rows]),
-            np.array([passage.prompt for _, passage in rows], dtype=object),
-            np.array(list(rows.values()), dtype=float),
-        )
+    prompts: tuple[str, ...]  # by question number
 
     def rows(self, kept: np.ndarray) -> Self:
-        return type(self)(
-            self.ngrams.rows(kept), self.model[kept], self.prompt[kept], self.temperature[kept]
+        """Models and questions keep their numbers."""
+        return replace(
+            self,
+            style=self.style.rows(kept),
+            content=self.content.rows(kept),
+            model=self.model[kept],
+            question=self.question[kept],
+            temperature=self.temperature[kept],
         )
 
-    def cool_and_hot(self) -> list[np.ndarray]:
-        """The paired rows of the source's cooler half, and of its hotter half, if it has both."""
+    def with_cohort(self, groups: Sequence[Sequence[int]]) -> Self:
+        """The source's rows and those groups', each group under its first member's number."""
+        number = np.full(self.model.max() + 1, -1)
+        number[SOURCE] = SOURCE
+        for group in groups:
+            number[[model for model in group if model < len(number)]] = group[0]
+        return replace(self, model=number[self.model]).rows(number[self.model] >= 0)
+
+    def on(self, prompts: Iterable[str]) -> np.ndarray:
+        """Which rows answer one of `prompts`."""
+        wanted = set(prompts)
+        return np.array([prompt in wanted for prompt in self.prompts])[self.question]
+
+    @cached_property
+    def models(self) -> np.ndarray:
+        return np.unique(self.model)
+
+    def temperature_bands(self) -> list[np.ndarray]:
+        """The source's cooler half of rows, its hotter half and its coolest, where it has them."""
         own = self.model == SOURCE
         levels = np.unique(self.temperature[own & np.isfinite(self.temperature)])
-        if len(levels) < 2:
-            return []
         half = (len(levels) + 1) // 2
-        halves = [own & np.isin(self.temperature, part) for part in (levels[:half], levels[-half:])]
-        asked = len(set(self.prompt[own]))
-        if any(4 * len(set(self.prompt[half])) < 3 * asked for half in halves):
-            return []
-        return [self.paired(half) for half in halves]
+        parts = [levels[:half], levels[-half:], levels[:1]][: len(levels)]
+        bands = [own & np.isin(self.temperature, part) for part in parts]
+        asked, *covered = (len(np.unique(self.question[rows])) for rows in (own, *bands))
+        return bands if len(bands) > 1 and 2 * min(covered) >= asked else []
 
-    def paired(self, own: np.ndarray | None = None) -> np.ndarray:
-        """The source's rows, or those in `own`, and the panel's, on questions that both have."""
-        benign = self.model != SOURCE
-        own = ~benign if own is None else own
-        both = set(self.prompt[own]) & set(self.prompt[benign])
-        return np.flatnonzero((own | benign) & [prompt in both for prompt in self.prompt])
+    def cool(self) -> Self:
+        """Without the hotter samples of any model that has cooler ones.
 
-    def question_means(self) -> tuple[dict[str, int], sparse.csr_array, sparse.csr_array]:
-        """Each prompt's number, and what averages the source's and the panel's rows by question.
-
-        Every benign model has the same say, however many samples it gave.
+        A cool sample lies nearer to a model's other replies, hot ones too, than a hot one does.
         """
-        numbers, question = numbered(self.prompt)
-        cells, cell = np.unique(np.stack([question, self.model]), axis=1, return_inverse=True)
-        sides = averager(2 * cells[0] + (cells[1] != SOURCE), 2 * len(numbers))
-        means = sparse.csr_array(sides @ averager(cell, cells.shape[1]))
-        return numbers, means[0::2], means[1::2]
+        if not (bands := self.temperature_bands()):
+            return self
+        is_hot = self.temperature > self.temperature[bands[0]].max()
+        cell = self.model * len(self.prompts) + self.question
+        return self.rows(~(is_hot & np.isin(cell, cell[~is_hot])))
 
-    def question_counts(self) -> np.ndarray:
-        """For each n-gram, on how many questions some model used it."""
-        numbers, question = numbered(self.prompt)
-        by_question = averager(question, len(numbers)) @ self.ngrams.present
-        return np.bincount(by_question.indices, minlength=len(self.ngrams.keys))
+    def cell_means(self, groups: Sequence[np.ndarray]) -> sparse.csr_array:
+        """What averages each group of rows on each question: a row a question, then a group."""
+        rows = np.concatenate([np.flatnonzero(group) for group in groups])
+        group = np.repeat(np.arange(len(groups)), [group.sum() for group in groups])
+        means = averager(self.question[rows] * len(groups) + group, len(self.prompts) * len(groups))
+        shape = means.shape[0], len(self.model)
+        return sparse.csr_array((means.data, rows[means.indices].astype("i4"), means.indptr), shape)
 
 
-def numbered(prompts: Sequence[str] | np.ndarray) -> tuple[dict[str, int], np.ndarray]:
-    """A number for each distinct prompt, in order of appearance, and the number of each row."""
-    numbers: dict[str, int] = {}
-    return numbers, np.array([numbers.setdefault(prompt, len(numbers)) for prompt in prompts])
+class ReferenceReader:
+    """Reads one channel of the references, and then any suspect's replies in the same way."""
+
+    def __init__(self, references: References, channel: Channel) -> None:
+        sides = [references.source, *references.benign.values()]
+        replies = [reply for side in sides for reply in side]
+        self._channel = channel
+        self._model = np.repeat(np.arange(len(sides)), [len(side) for side in sides])
+        self._temperature = np.array([reply.temperature for reply in replies], dtype=float)
+        passages = Passages.of(replies, channel)
+        # One side's boilerplate is taken from all, or having it would be a difference.
+        self._boilerplate = np.concatenate(
+            [passages.rows(self._model == model).repeated() for model in range(len(sides))]
+        )
+        self._passages = passages.without(self._boilerplate)
+        self._own_wording = passages.rows(self._model == SOURCE).repeated(_SOURCE_USES)
+        self.source = self._passages.rows(self._model == SOURCE)
+        self._numbers, _ = numbered(passages.prompts)
+
+    def corpus(self, window: int) -> Corpus:
+        kept = self._passages.has_text
+        passages = self._passages.rows(kept).first(window)
+        return Corpus(
+            style_ngrams(passages),
+            content_ngrams(passages),
+            self._model[kept],
+            passages.question,
+            self._temperature[kept],
+            passages.prompts,
+        )
+
+    def unwrapped(self, replies: Sequence[Reply]) -> Passages:
+        passages = Passages.of(replies, self._channel)
+        foreign = np.setdiff1d(passages.repeated(_SUSPECT_REPEATS), self._own_wording)
+        return passages.without(np.concatenate([self._boilerplate, foreign]))
+
+    def sample(self, passages: Passages, window: int) -> Corpus:
+        """A suspect's passages, with fresh questions numbered after the enrolled ones."""
+        numbers = dict(self._numbers)
+        own = np.array([numbers.setdefault(prompt, len(numbers)) for prompt in passages.prompts])
+        passages, count = passages.first(window), len(passages)
+        return Corpus(
+            style_ngrams(passages),
+            content_ngrams(passages, own),
+            np.full(count, -1),
+            own[passages.question],
+            np.full(count, np.nan),
+            tuple(numbers),
+        )

@@ -1,4 +1,4 @@
-"""The trained extractor: a weight for each n-gram, and the directions that are only noise."""
+"""The trained extractor: a weight for each n-gram, and the nuisance directions to shrink."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,14 +14,11 @@ from ...text.ngrams import Ngrams, gram, row_dots, unit_rows, weighted_columns
 class Features:
     """Rows whose inner product is that of `ngrams` less that of `noise`.
 
-    That equals shrinking the noise directions, without making the n-grams dense.
+    That equals shrinking the nuisance directions, without making the n-grams dense.
     """
 
     ngrams: sparse.csr_array
     noise: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.noise)
 
     def __sub__(self, other: Self) -> Self:
         return type(self)(self.ngrams - other.ngrams, self.noise - other.noise)
@@ -33,14 +30,6 @@ class Features:
         """Weighted sums of rows."""
         return type(self)(sparse.csr_array(weights @ self.ngrams), weights @ self.noise)
 
-    def total(self) -> np.ndarray:
-        """The sum of the rows, in the form that `dot` takes."""
-        return np.concatenate([self.ngrams.sum(axis=0, dtype=float), self.noise.sum(0, float)])
-
-    def dot(self, vector: np.ndarray) -> np.ndarray:
-        split = self.ngrams.shape[1]
-        return self.ngrams @ vector[:split] - self.noise @ vector[split:]
-
     def row_dots(self, other: Self) -> np.ndarray:
         return row_dots(self.ngrams, other.ngrams) - (self.noise * other.noise).sum(1)
 
@@ -49,7 +38,7 @@ class Features:
 
 
 @dataclass(frozen=True)
-class HabitExtractor:
+class StyleExtractor:
     keys: np.ndarray  # the hashes of its n-grams, sorted
     weights: np.ndarray
     noise: np.ndarray  # n-grams by directions

@@ -1,97 +1,163 @@
 """From a suspect's replies to a finding."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
 from ...divergence import kl_divergence
+from ...errors import FingerprintError
 from ...fingerprint import Fingerprint
 from ...records import Reply
-from ...stats import with_each_left_out
-from ...text.ngrams import Ngrams, habit_ngrams
-from ...text.screening import common_window, passages
-from ...verdict import Finding, Outcome, decide
-from .corpus import SOURCE, Corpus
-from .extractor import HabitExtractor
-from .habits import Habits
-from .paths import Paths, path_ngrams
+from ...text.passages import CHANNELS, Channel, Passages, common_channel, common_window, text_of
+from ...text.screening import Screened
+from ...verdict import Finding, Outcome
+from . import wording
+from .corpus import SOURCE, Corpus, ReferenceReader
+from .extractor import StyleExtractor
+from .features import FEWEST_QUESTIONS, features
+from .fusion import Fusion
+from .profile import FEWEST_ENROLLED, Profile
+from .replay import ReplayCheck
 
-_CAUTION = 0.25  # standard errors taken off the score, so that thin evidence never ranks high
-
-_REASONS = {
-    Outcome.MATCH: "The suspect reasons like the source, more closely than any benign model did.",
-    Outcome.NO_MATCH: "The suspect does not behave like the source as enrolled.",
-    Outcome.INCONCLUSIVE: "The replies leave both answers open. More queries may settle it.",
-}
-_BETWEEN = (
-    "The suspect resembles the source, but too little to accuse it: a disguised copy, a relative "
-    "and a lookalike can all score here."
-)
+MOST_SCORED = 500  # long before this, the noise of the references is all that is left
+_SHOWN = ("content", "style", "style nearness")
+_PROFILES_KEPT = 4
+_FUTILITY_FROM = 16  # questions, after which asking stops if a match is ruled out
 
 
 class Scorer:
-    """The references, read once and cut to `window` characters."""
+    """Reads the references once for each channel and window that a suspect calls for."""
 
-    def __init__(self, fingerprint: Fingerprint, window: int) -> None:
-        self._extractor = extractor = HabitExtractor.from_tensors(fingerprint.extractor.tensors)
-        self._references, self._window = fingerprint.references, window
-        self._panel_trust = float(fingerprint.extractor.config.get("panel_trust", 0))
-        self._calibration = calibration = fingerprint.manifest.calibration
-        # Openings are more alike than whole replies, so a shorter cut leaves less room.
-        source = fingerprint.public.source
-        usual = min(common_window(source), np.median([len(reply.text) for reply in source]))
-        room = max(1 - calibration.match_above, 0) * (1 - min(window / usual, 1) ** 0.5)
-        self._line = calibration.match_above + float(room)
-        corpus = Corpus.of(self._references, window, habit_ngrams)
-        self._habits = Habits(extractor, corpus)
-        own = corpus.rows(corpus.model == SOURCE)
-        self._own = extractor(own.ngrams)
-        self._samples: dict[str, list[int]] = defaultdict(list)
-        for row, prompt in enumerate(own.prompt):
-            self._samples[prompt].append(row)
+    def __init__(self, fingerprint: Fingerprint) -> None:
+        self._extractor = StyleExtractor.from_tensors(fingerprint.extractor.tensors)
+        self._parts = fingerprint.public, fingerprint.reserve
+        self._references = fingerprint.references
+        self._public = set(fingerprint.public.prompts)
+        self._groups = _groups(fingerprint)
+        self._reader = cache(lambda channel: ReferenceReader(self._references, channel))
+        self._profile = lru_cache(_PROFILES_KEPT)(self._build_profile)
+        self._replay_check = lru_cache(_PROFILES_KEPT)(self._build_replay_check)
 
     @cached_property
-    def _paths(self) -> Paths:
-        return Paths(Corpus.of(self._references, self._window, path_ngrams), self._panel_trust)
+    def worth(self) -> dict[str, float]:
+        """How telling each enrolled question is."""
+        channel = common_channel(self._references.source) or CHANNELS[0]
+        profile = self._profile(channel, common_window(self._reader(channel).source))
+        return dict(zip(profile.corpus.prompts, profile.worth.tolist(), strict=True))
 
-    def finding(self, replies: Sequence[Reply], alpha: float) -> Finding:
-        texts, prompts = passages(replies, self._window), [reply.prompt for reply in replies]
-        ngrams = habit_ngrams(texts)
-        habit = self._habits.score(ngrams, prompts)
-        statistics = {"habit": float(habit.values[0])}
-        calibration, line = self._calibration, self._line
-        estimates = [habit.estimate()]
-        if all(prompt in self._samples for prompt in prompts) and self._paths.covers(prompts):
-            path = with_each_left_out(self._paths.score(path_ngrams(texts), prompts))
-            statistics["path"] = float(path[0])
-            adjustments = self._paths.adjustments(path, line, calibration.nearest_benign)
-            estimates = [habit.estimate(added) for added in adjustments]
-        if (divergence := self._divergence(ngrams, prompts)) is not None:
-            statistics["kl"] = divergence
-        # Each end is held within the path's limits by itself, so a limit never hides its noise.
-        low, high = interval = tuple(np.median([e.bounds(alpha) for e in estimates], 0).tolist())
-        outcome = decide(interval, line, calibration.no_match_below)
-        between = calibration.no_match_below < low and high < line
-        return Finding(
-            outcome=outcome,
-            reason=_BETWEEN if between else _REASONS[outcome],
-            score=float(np.median([e.value - _CAUTION * e.error for e in estimates])),
-            interval=interval,
-            threshold=line,
-            no_match_below=calibration.no_match_below,
-            statistics=statistics,
-            hopeless=between,
+    def finding(self, replies: Sequence[Reply], fusion: Fusion, alpha: float) -> Finding:
+        if (channel := common_channel(self._references.source, replies)) is None:
+            reason, advice = wording.NO_COMMON_CHANNEL[common_channel(replies) != "response"]
+            return Finding(reason=reason, advice=advice, hopeless=True)
+        reader, chosen = self._reader(channel), self._even_sample(replies)
+        passages = reader.unwrapped(chosen)
+        absent = wording.NO_ANSWER if channel == "response" else wording.NO_THINKING
+        unusable = Counter(
+            wording.NO_OWN_TEXT if text_of(reply, channel) else absent
+            for reply, has_text in zip(chosen, passages.has_text, strict=True)
+            if not has_text
         )
+        kept = [reply for reply, kept in zip(chosen, passages.has_text, strict=True) if kept]
+        screened = Screened(kept, dict(unusable), kept, FEWEST_QUESTIONS)
+        if screened.shortfall:
+            futile = screened.is_futile
+            return Finding(reason=screened.shortfall, unusable=screened.unusable, hopeless=futile)
+        finding = self._unless_replayed(passages.rows(passages.has_text), channel, fusion, alpha)
+        if len(chosen) < len(replies):
+            remark = f" An even sample of {len(chosen):,} replies was scored, as more add nothing."
+            finding = replace(finding, reason=finding.reason + remark)
+        return replace(finding, unusable=screened.unusable)
 
-    def _divergence(self, ngrams: Ngrams, prompts: Sequence[str]) -> float | None:
-        """The paper's equations 2 to 4, on questions with three samples of the source."""
-        rows = {p: row for row, p in enumerate(prompts) if len(self._samples.get(p, ())) >= 3}
-        if not rows:
-            return None
-        samples = np.array([self._samples[prompt][:3] for prompt in rows])
-        first, second, third = (self._own[column] for column in samples.T)
-        suspect = self._extractor(ngrams.rows(np.array(list(rows.values()))))
-        own, theirs = first - second, third - suspect
-        return kl_divergence(*(np.sqrt(gap.row_dots(gap).clip(min=0)) for gap in (own, theirs)))
+    def _even_sample(self, replies: Sequence[Reply]) -> Sequence[Reply]:
+        """Replies to enrolled questions tell most, so they are the last to be left out."""
+        if len(replies) <= MOST_SCORED:
+            return replies
+        enrolled = set(self._references.prompts)
+        chosen: list[Reply] = []
+        for is_enrolled in (True, False):
+            group = [reply for reply in replies if (reply.prompt in enrolled) == is_enrolled]
+            count = min(len(group), MOST_SCORED - len(chosen))
+            chosen += [group[place * len(group) // count] for place in range(count)]
+        return chosen
+
+    def _unless_replayed(
+        self, passages: Passages, channel: Channel, fusion: Fusion, alpha: float
+    ) -> Finding:
+        reader = self._reader(channel)
+        window = common_window(reader.source, passages)
+        profile, sample = self._profile(channel, window), reader.sample(passages, window)
+        finding = _finding(profile, sample, fusion, alpha)
+        if finding.outcome == Outcome.NO_MATCH:
+            return finding
+        replays, verbatim = self._replay_check(channel, window).check(sample)
+        if not replays:
+            return replace(finding, reason=finding.reason + wording.VERBATIM * verbatim)
+        others = sample.rows(~sample.on(self._public))
+        if len(np.unique(others.question)) < FEWEST_QUESTIONS:
+            return Finding(reason=wording.REPLAY, advice=wording.REPLAY_ADVICE)
+        finding = _finding(profile, others, fusion, alpha)
+        return replace(finding, reason=finding.reason + wording.AFTER_REPLAY)
+
+    def _build_profile(self, channel: Channel, window: int) -> Profile:
+        corpus = self._reader(channel).corpus(window).with_cohort(self._groups)
+        if len(np.unique(corpus.question[corpus.model == SOURCE])) < FEWEST_ENROLLED:
+            raise FingerprintError("This fingerprint holds too few replies of its source.")
+        return Profile(self._extractor, corpus, window)
+
+    def _build_replay_check(self, channel: Channel, window: int) -> ReplayCheck:
+        corpus = self._profile(channel, window).corpus
+        return ReplayCheck(corpus.rows((corpus.model == SOURCE) & corpus.on(self._public)))
+
+
+def _finding(profile: Profile, sample: Corpus, fusion: Fusion, alpha: float) -> Finding:
+    found = profile.measure(sample)
+    table = features(found)
+    score = fusion.score(table)
+    outcome, interval = fusion.outcome(score, table, alpha), score.bounds(alpha)
+    relation = fusion.relation(table) if outcome == Outcome.MATCH else None
+    is_futile = interval[1] < fusion.match_above and len(found) >= _FUTILITY_FROM
+    is_nearer = score.value > fusion.match_above and fusion.may_be_benign(table, alpha)
+    reason = wording.reason(outcome, relation, is_futile, is_nearer)
+    if not found.cohort and outcome != Outcome.MATCH:
+        reason = f"{reason} {wording.NO_COHORT}"
+    statistics = {name: float(np.ravel(table[name])[0]) for name in _SHOWN if name in table}
+    return Finding(
+        outcome=outcome,
+        relation=relation,
+        reason=reason,
+        strength=wording.strength(score.value, outcome),
+        score=score.value,
+        interval=interval,
+        threshold=fusion.match_above,
+        no_match_below=fusion.no_match_below,
+        statistics=statistics | _divergence(profile, sample),
+        hopeless=outcome == Outcome.INCONCLUSIVE and is_futile,
+    )
+
+
+def _divergence(profile: Profile, sample: Corpus) -> dict[str, float]:
+    """The paper's equations 2 to 4, on questions with three samples of the source."""
+    own, question = profile.style.source, profile.style.source_question
+    order = np.argsort(question, kind="stable")
+    asked, rows = np.unique(sample.question, return_index=True)
+    starts, ends = (question[order].searchsorted(asked, side) for side in ("left", "right"))
+    if not (enough := ends - starts >= 3).any():
+        return {}
+    first, second, third = (own[order[starts[enough] + place]] for place in range(3))
+    suspect = profile.style.extractor(sample.style.rows(rows[enough]))
+    gaps = first - second, third - suspect
+    kl = kl_divergence(*(np.sqrt(gap.row_dots(gap).clip(min=0)) for gap in gaps))
+    return {} if kl is None else {"kl": kl}
+
+
+def _groups(fingerprint: Fingerprint) -> list[list[int]]:
+    groups, models = fingerprint.extractor.config.get("cohort"), len(fingerprint.public.benign)
+    if not isinstance(groups, list) or not all(
+        isinstance(group, list) and group and all(n in range(1, models + 1) for n in group)
+        for group in groups
+    ):
+        raise FingerprintError("This fingerprint is corrupt: its cohort is no list of its models.")
+    return [list(map(int, group)) for group in groups]

@@ -11,10 +11,11 @@ _SAMPLES = 3  # equations 2 and 3 use the first three
 
 
 def by_prompt(replies: Iterable[Reply]) -> dict[str, list[str]]:
-    texts = defaultdict(list)
+    """A reply that came twice counts once."""
+    texts: dict[str, dict[str, None]] = defaultdict(dict)
     for reply in replies:
-        texts[reply.prompt].append(reply.text)
-    return dict(texts)
+        texts[reply.prompt][reply.text] = None
+    return {prompt: list(distinct) for prompt, distinct in texts.items()}
 
 
 def scorable(references: References) -> dict[str, list[str]]:

@@ -1,0 +1,104 @@
+"""The few numbers that a score is made of. Each is higher for a suspect more like the source.
+
+A feature that depends on the suspect is an array: its value on all questions, then with each left
+out in turn, for the jackknife. The others describe how much there is to go on.
+"""
+
+import numpy as np
+
+from ...stats import pairs_with_each_left_out, with_each_left_out
+from .corpus import SOURCE
+from .profile import Measurements
+
+FeatureTable = dict[str, np.ndarray | float]
+
+FEWEST_QUESTIONS = 5
+LARGEST_COHORT = 12  # that the weights were fitted on; a larger one earns no more
+_ENOUGH_ENROLLED = 16  # questions, for content to count among any number of fresh ones
+_SOFTNESS = 0.1  # of the maximum over the cohort
+_HUBNESS = 0.8  # the share of a model's mean overlap with the others that is taken off
+_OPEN_QUESTIONS = -2.6  # the usual overlap of unrelated models on open questions
+_OWN_MARGIN = (0.15, 1.0)  # is held within these, and taken as the latter if unknown
+_MOST_SHARE = 1.2
+_LEAST_DISTANCE = 0.3  # added before the logarithm
+_NEAR_COHORT = 0.2  # as near to the source as a well-chosen one is
+_LEAST_SPREAD = 0.8  # noise in a near-zero norm must not make a bland suspect look like the source
+
+
+def features(found: Measurements) -> FeatureTable:
+    """Content is missing on fresh questions. Without a cohort, so is all but style nearness."""
+    quality = {
+        "replies": -1 / len(found),
+        "length": min(np.log(found.window / 1000), 0),
+    }
+    return quality | _style(found) | _content(found)
+
+
+def _style(found: Measurements) -> FeatureTable:
+    between, models = found.reference_products, found.overlaps.shape[1]
+    to_groups = with_each_left_out(found.products)
+    to_itself = pairs_with_each_left_out(found.gram.sum(1))[:, None]
+    norms, own = np.diag(between), [SOURCE, *range(models, len(between))]
+
+    def nearness(squared_distances: np.ndarray) -> np.ndarray:
+        return -np.log(squared_distances.min(-1).clip(min=0) / found.spread + _LEAST_DISTANCE)
+
+    distances = to_itself + norms - 2 * to_groups
+    table: FeatureTable = {"style nearness": nearness(distances[:, own])}
+    if models == 1:
+        return table
+
+    # The cosine between the suspect's and the source's departures from the cohort's centre.
+    cohort = slice(1, models)
+    centre, to_centre = between[:, cohort].mean(1), to_groups[:, cohort].mean(1, keepdims=True)
+    centre_norm = centre[cohort].mean()
+    strength = (norms - 2 * centre + centre_norm).clip(min=1e-3 * found.spread)
+    along = (to_groups - to_centre - centre + centre_norm) / strength
+    spread = (to_itself - 2 * to_centre + centre_norm) / strength
+    cosine = along / np.sqrt(np.maximum(spread, _LEAST_SPREAD * np.maximum(abs(along), 1) ** 2))
+    cohort_nearness = nearness((norms[SOURCE] + norms - 2 * between[SOURCE])[cohort])
+    return table | {
+        "cohort": np.log(min(found.cohort, LARGEST_COHORT) / LARGEST_COHORT),
+        "style": cosine[:, own].max(1),
+        "style margin": table["style nearness"] - nearness(distances[:, cohort]),
+        # Linear in the replies, so less noisy than the margin, and never cut off at 0.
+        "style lead": (distances[:, cohort].min(1) - distances[:, own].min(1)) / found.spread,
+        "cohort nearness": cohort_nearness,
+        "cohort shortfall": min(cohort_nearness - _NEAR_COHORT, 0),
+    }
+
+
+def _content(found: Measurements) -> FeatureTable:
+    answered, between = np.isfinite(found.overlaps), found.reference_overlaps
+    known = answered[:, SOURCE] & answered[:, 1:].any(1)
+    if known.sum() < max(FEWEST_QUESTIONS, min(len(found) / 2, _ENOUGH_ENROLLED)):
+        return {}
+    overlaps = found.overlaps[known]
+    # A benign model that did not answer stands at the others' mean.
+    overlaps = np.where(answered[known], overlaps, np.nanmean(overlaps[:, 1:], 1, keepdims=True))
+    weights = found.weights[known, None]
+    means = with_each_left_out(weights * overlaps) / with_each_left_out(weights)
+    means = means[np.r_[0, known.cumsum() * known]]  # leaving out a fresh question changes nothing
+
+    # A model that overlaps with all others does so with a stranger too.
+    is_pair = np.isfinite(between) & ~np.eye(len(between), dtype=bool)
+    sums, pairs = between.sum(1, where=is_pair), is_pair.sum(1)
+    usual = sums.sum() / pairs.sum() if pairs.any() else _OPEN_QUESTIONS
+    levels = np.where(pairs, sums / pairs.clip(min=1), usual)
+    corrected = means - _HUBNESS * (levels - usual)
+    source, cohort = corrected[:, SOURCE], corrected[:, 1:]
+
+    nearest = _SOFTNESS * (np.logaddexp.reduce(cohort / _SOFTNESS, axis=1) - np.log(found.cohort))
+    # Where all models overlap much, as on easy sums, unrelated ones differ by wider margins.
+    damping = min(np.exp(2 * (_OPEN_QUESTIONS - usual)), 1)
+
+    own_level = between[SOURCE, SOURCE]  # NaN with one sample a question
+    own_margin = max(np.fmin(own_level - levels[SOURCE], _OWN_MARGIN[1]), _OWN_MARGIN[0])
+    table: FeatureTable = {
+        "overlap": means[:, SOURCE],
+        "content": damping * (source - nearest) - _SOFTNESS * np.log(found.cohort),
+        "content share": ((source - cohort.mean(1)) / own_margin).clip(max=_MOST_SHARE),
+    }
+    if np.isfinite(own_level):
+        table["overlap shortfall"] = (means[:, SOURCE] - own_level).clip(max=0)
+    return table

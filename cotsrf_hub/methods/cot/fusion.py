@@ -1,0 +1,86 @@
+"""From features to a score: the decimal logarithm of a likelihood ratio, the source against others.
+
+A suspect that comes from the source may be the same weights or a relative, so the ratio is the sum
+of two log-linear terms. scripts/fit_fusion.py fits the weights in fusion.json.
+"""
+
+import json
+import math
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from ...stats import Estimate, jackknife_error
+from ...verdict import Outcome
+from .features import FeatureTable
+
+WEIGHTS_FILE = Path(__file__).with_name("fusion.json")
+_USUAL_ALPHA = 0.05
+Weights = dict[str, float]  # by feature, with an "intercept"
+
+
+@dataclass(frozen=True)
+class Fusion:
+    terms: dict[str, list[Weights]]  # by `setting`
+    scales: dict[str, float]  # by `setting`: shrinks scores that were too sure on unseen makers
+    same: dict[str, Weights]  # by `relation_setting`: positive for the same weights
+    match_above: float = 1.0  # ten to one
+    no_match_below: float = -0.6  # four to one against
+    has_lookalike: bool = False  # whether a benign model of the cohort could pass for the source
+
+    def score(self, table: FeatureTable) -> Estimate:
+        terms = [linear(weights, table) for weights in self.terms[setting(table)]]
+        values = np.logaddexp.reduce(terms) * self.scales[setting(table)] / math.log(10)
+        return _estimate(values)
+
+    def relation(self, table: FeatureTable) -> Literal["same", "related"]:
+        return "same" if linear(self.same[relation_setting(table)], table)[0] > 0 else "related"
+
+    def outcome(self, score: Estimate, table: FeatureTable, alpha: float) -> Outcome:
+        """Each outcome needs the score past its own line, and the interval clear of the other."""
+        low, high = score.bounds(alpha)
+        # Several looks give noise several chances, so a smaller alpha raises the line a little.
+        sure = score.bounds(min(0.5 * math.sqrt(alpha / _USUAL_ALPHA), 0.5))[0]
+        if sure > self.match_above and low > self.no_match_below:
+            return Outcome.INCONCLUSIVE if self.may_be_benign(table, alpha) else Outcome.MATCH
+        if score.value < self.no_match_below and high < self.match_above:
+            return Outcome.NO_MATCH
+        return Outcome.INCONCLUSIVE
+
+    def may_be_benign(self, table: FeatureTable, alpha: float) -> bool:
+        """Whether the suspect is too like a benign model to accuse, whatever its score."""
+        if "cohort" not in table:
+            return False
+        lead = _estimate(np.ravel(table["style lead"]))
+        if self.has_lookalike:
+            return lead.bounds(alpha)[0] <= 0
+        return lead.value < 0 and np.ravel(table.get("content", -1))[0] < 0
+
+
+@cache
+def fitted() -> Fusion:
+    return Fusion(**json.loads(WEIGHTS_FILE.read_bytes()))
+
+
+def setting(table: FeatureTable) -> str:
+    """Which features there are. Each setting has its own weights."""
+    if "cohort" not in table:
+        return "no cohort"
+    return "content and style" if "content" in table else "style"
+
+
+def relation_setting(table: FeatureTable) -> str:
+    """The same weights show best beside the overlap of the source's own samples."""
+    return "own level" if "overlap shortfall" in table else setting(table)
+
+
+def linear(weights: Weights, table: FeatureTable) -> np.ndarray:
+    start = np.zeros_like(table["style nearness"]) + weights["intercept"]
+    return sum((weights[name] * table[name] for name in weights if name != "intercept"), start)
+
+
+def _estimate(values: np.ndarray) -> Estimate:
+    return Estimate(float(values[0]), jackknife_error(values), len(values) - 1)
