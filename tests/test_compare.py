@@ -238,7 +238,12 @@ def test_the_users_questions_are_wrapped_and_never_exceeded():
 
 
 def test_an_unfinished_run_resumes_and_a_finished_one_asks_anew():
-    with StandIn(Writer("a")) as ours, StandIn(Writer("a", seed=1)) as theirs:
+    model, seen = Writer("a", seed=1), {}
+
+    def skips_one(prompt):  # which leaves the first round too few questions to settle on
+        return "" if seen.setdefault("first", prompt) == prompt else model(prompt)
+
+    with StandIn(Writer("a")) as ours, StandIn(skips_one) as theirs:
         rounds = ch.compare_in_rounds(ours.url, theirs.url, max_queries=24)
         next(rounds)
         rounds.close()
