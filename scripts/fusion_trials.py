@@ -38,7 +38,7 @@ class Pair:
 def measured_pairs(suite: Suite, case: Case, rng: np.random.Generator) -> Iterator[Pair]:
     source = _usable(suite.enrolled(case.source))
     benign = {name: _usable(suite.enrolled(name)) for name in case.benign}
-    reader = ReferenceReader(References(source, benign | _weak_panel(source)), "response")
+    reader = ReferenceReader.of(References(source, benign | _weak_panel(source)), "response")
     runs = {(suite.name, name): suite.asked(name) for name in case.suspects}
     if suite.fresh_questions:  # other runs can stand as suspects on the enrolled questions too
         others = case.suspects.keys() - {case.source}
@@ -67,7 +67,7 @@ def measured_pairs(suite: Suite, case: Case, rng: np.random.Generator) -> Iterat
         extractor = train_extractor(corpus.rows(order[corpus.question] < TRAINED_SHARE), rng)
         groups = [] if condition == "no cohort" else distinct_models(extractor, corpus)
         profile = Profile(extractor, corpus.with_cohort(groups), window)
-        left_out = rng.permutation(unrelated)[MOST_UNRELATED:] if condition != DEFAULT else []
+        left_out = set(rng.permutation(unrelated)[MOST_UNRELATED:] if condition != DEFAULT else ())
         for (asked, name), passages in suspects.items():
             if name not in left_out:
                 found = profile.measure(reader.sample(passages, window))

@@ -16,15 +16,17 @@ _SPECIAL_TOKEN = re.compile(
 )
 _HTML_BLOCK = re.compile(r"</?(?:br|hr|p|div|li|[ou]l|h[1-6]|pre|blockquote|table|t[rdh])\s?/?>")
 _HTML_INLINE = re.compile(r"</?(?:b|i|em|strong|code|span)>")
-_MARKUP = re.compile(r"[*#`\\\u00ad\u200b-\u200f\u2060\ufe0f\ufeff]+|__+|~~|\$\$")
-_LOOKALIKES = [
-    (re.compile(r"[\u2018-\u201b\u2032]"), "'"),
-    (re.compile(r"[\u201c-\u201f\u00ab\u00bb]"), '"'),
-    (re.compile(r"[\u2010-\u2015\u2212]"), "-"),
-]
+_MARKUP = re.compile(r"[*#`\\\u00ad\u200b-\u200f\u2060\ufe0f\ufeff]")
+_PLAIN = (
+    dict.fromkeys("\u2018\u2019\u201a\u201b\u2032", "'")
+    | dict.fromkeys("\u201c\u201d\u201e\u201f\u00ab\u00bb", '"')
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-")
+)
+_TYPOGRAPHIC = re.compile(f"[{''.join(_PLAIN)}]")
 # Anywhere, not only at the start of a line, since line breaks may have been collapsed.
 _LIST_MARKER = re.compile(r"\s(?:[-+>•·]|\(?\d{1,2}[.)])(?=\s)")
-_RULE = re.compile(r"[-=]{3,}|\|")
+_RULE = re.compile(r"[-=][-=][-=]+")  # a pattern that starts with a set is searched far faster
+_DOUBLED = re.compile(r"__+")
 
 
 def normalise(text: str) -> str:
@@ -34,11 +36,10 @@ def normalise(text: str) -> str:
         text = _ESCAPED_SPACE.sub(" ", _LATEX.sub(r"\1", text))
     text = html.unescape(text)
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)
-        for lookalikes, plain in _LOOKALIKES:
-            text = lookalikes.sub(plain, text)
+        text = _TYPOGRAPHIC.sub(lambda mark: _PLAIN[mark[0]], unicodedata.normalize("NFKC", text))
     text = _SPECIAL_TOKEN.sub(" ", text)
     if "<" in text:
         text = _HTML_INLINE.sub("", _HTML_BLOCK.sub(" ", text))
-    text = _RULE.sub(" ", _MARKUP.sub("", text))
+    text = _MARKUP.sub("", _DOUBLED.sub("", text))
+    text = _RULE.sub(" ", text.replace("~~", "").replace("$$", "")).replace("|", " ")
     return " ".join(_LIST_MARKER.sub("", f" {text} ").split())

@@ -46,7 +46,8 @@ class ChainOfThought(LearnedMethod):
         self, public: References, reserve: References, seed: int, **options: Any
     ) -> tuple[Extractor, Calibration]:
         channel = common_channel(public.source) or CHANNELS[0]
-        reader = ReferenceReader(public, channel)
+        whole = ReferenceReader.of(public + reserve, channel)
+        reader = whole.only(public.prompts)
         window = common_window(reader.source)
         published, rng = reader.corpus(window), np.random.default_rng(seed)
         if len(np.unique(published.question[published.model == SOURCE])) < FEWEST_ENROLLED:
@@ -65,7 +66,7 @@ class ChainOfThought(LearnedMethod):
             "characters_read": window,
             "cohort": distinct,
         }
-        corpus = ReferenceReader(public + reserve, channel).corpus(window)
+        corpus = whole.corpus(window)
         is_public, names = corpus.on(public.prompts), list(public.benign)
         calibration = calibrate(extractor, corpus, distinct, is_public, window, names, rng)
         return Extractor(config, extractor.tensors()), calibration

@@ -24,11 +24,13 @@ class Content:
         samples = np.diff(cells.indptr).reshape(questions, models)
         self._answered = samples > 0
 
-        self._ngrams, ngram = across_questions(self._keys)
+        _, ngram = across_questions(self._keys)
         users = (cells.sum(axis=0) @ present).astype(np.float32)  # models, on the key's question
         elsewhere = np.bincount(ngram, users > 0)
         asked = self._answered.any(1).sum()
-        self._rarity = np.log((asked + 1) / np.r_[elsewhere + 1, 1]).astype(np.float32)
+        # Of a key's n-gram, on a question where no model used it.
+        self._rarity = np.log((asked + 1) / (elsewhere + 1)).astype(np.float32)[ngram]
+        self._rarest = np.float32(np.log(asked + 1))
         rarity = np.log((asked + 1) / (elsewhere[ngram] - (users > 0) + 1)).astype(np.float32)
         self._weights = rarity / np.sqrt(users.clip(min=1))
 
@@ -49,8 +51,11 @@ class Content:
             rows = unit_rows(weighted_columns(present, self._weights))
             return _logarithm(self._by_question(rows @ self._means, sample.question))
         places, known = find(keys, self._keys)
-        ngrams, seen = find(keys >> int(QUESTION_BITS), self._ngrams)
-        weights = np.where(known, self._weights[places], self._rarity[np.where(seen, ngrams, -1)])
+        weights = np.full(len(keys), self._rarest)
+        for beside in (places - 1, places):  # an n-gram's keys for other questions lie next to it
+            seen = (self._keys[beside] ^ keys) >> int(QUESTION_BITS) == 0
+            weights[seen] = self._rarity[beside[seen]]
+        weights[known] = self._weights[places[known]]
         rows = unit_rows(weighted_columns(present, weights))[:, np.flatnonzero(known)]
         return _logarithm(self._by_question(rows @ self._means[places[known]], sample.question))
 

@@ -91,21 +91,34 @@ class Corpus:
 class ReferenceReader:
     """Reads one channel of the references, and then any suspect's replies in the same way."""
 
-    def __init__(self, references: References, channel: Channel) -> None:
-        sides = [references.source, *references.benign.values()]
-        replies = [reply for side in sides for reply in side]
-        self._channel = channel
-        self._model = np.repeat(np.arange(len(sides)), [len(side) for side in sides])
-        self._temperature = np.array([reply.temperature for reply in replies], dtype=float)
-        passages = Passages.of(replies, channel)
+    def __init__(
+        self, channel: Channel, passages: Passages, model: np.ndarray, temperature: np.ndarray
+    ) -> None:
+        self._channel, self._wrapped = channel, passages
+        self._model, self._temperature = model, temperature
         # One side's boilerplate is taken from all, or having it would be a difference.
         self._boilerplate = np.concatenate(
-            [passages.rows(self._model == model).repeated() for model in range(len(sides))]
+            [passages.rows(model == side).repeated() for side in {SOURCE, *model.tolist()}]
         )
         self._passages = passages.without(self._boilerplate)
         self._own_wording = passages.rows(self._model == SOURCE).repeated(_SOURCE_USES)
         self.source = self._passages.rows(self._model == SOURCE)
         self._numbers, _ = numbered(passages.prompts)
+
+    @classmethod
+    def of(cls, references: References, channel: Channel) -> Self:
+        sides = [references.source, *references.benign.values()]
+        replies = [reply for side in sides for reply in side]
+        model = np.repeat(np.arange(len(sides)), [len(side) for side in sides])
+        temperature = np.array([reply.temperature for reply in replies], dtype=float)
+        return cls(channel, Passages.of(replies, channel), model, temperature)
+
+    def only(self, prompts: Iterable[str]) -> Self:
+        """As if the references held no other questions."""
+        kept = np.isin(self._wrapped.question, [self._numbers[prompt] for prompt in prompts])
+        return type(self)(
+            self._channel, self._wrapped.rows(kept), self._model[kept], self._temperature[kept]
+        )
 
     def corpus(self, window: int) -> Corpus:
         kept = self._passages.has_text

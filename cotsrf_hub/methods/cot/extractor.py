@@ -33,6 +33,15 @@ class Features:
     def row_dots(self, other: Self) -> np.ndarray:
         return row_dots(self.ngrams, other.ngrams) - (self.noise * other.noise).sum(1)
 
+    def dots_with(self, other: Self, each: int) -> np.ndarray:
+        """`row_dots`, with each row of `other` standing for `each` rows in a row."""
+        ours, theirs = self.ngrams, other.ngrams.toarray()
+        row = np.repeat(np.arange(ours.shape[0]) // each, np.diff(ours.indptr))
+        products = sparse.csr_array(
+            (ours.data * theirs[row, ours.indices], ours.indices, ours.indptr), ours.shape
+        )
+        return products.sum(axis=1) - (self.noise * other.noise.repeat(each, 0)).sum(1)
+
     def gram(self) -> np.ndarray:
         return gram(self.ngrams) - self.noise @ self.noise.T
 

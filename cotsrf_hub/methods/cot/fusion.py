@@ -78,8 +78,8 @@ def relation_setting(table: FeatureTable) -> str:
 
 
 def linear(weights: Weights, table: FeatureTable) -> np.ndarray:
-    start = np.zeros_like(table["style nearness"]) + weights["intercept"]
-    return sum((weights[name] * table[name] for name in weights if name != "intercept"), start)
+    inputs = table | {"intercept": 1.0}
+    return np.asarray(sum(weight * inputs[name] for name, weight in weights.items()))
 
 
 def _estimate(values: np.ndarray) -> Estimate:

@@ -37,7 +37,7 @@ class Scorer:
         self._references = fingerprint.references
         self._public = set(fingerprint.public.prompts)
         self._groups = _groups(fingerprint)
-        self._reader = cache(lambda channel: ReferenceReader(self._references, channel))
+        self._reader = cache(lambda channel: ReferenceReader.of(self._references, channel))
         self._profile = lru_cache(_PROFILES_KEPT)(self._build_profile)
         self._replay_check = lru_cache(_PROFILES_KEPT)(self._build_replay_check)
 

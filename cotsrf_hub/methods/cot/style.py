@@ -49,7 +49,7 @@ class Style:
         others = np.tile(self._answered.sum(0), (len(question), 1))
         if len(enrolled := np.flatnonzero(question < self._questions)):
             cells = (question[enrolled, None] * self._groups + np.arange(self._groups)).ravel()
-            own = self._cells[cells].row_dots(replies[enrolled.repeat(self._groups)])
+            own = self._cells[cells].dots_with(replies[enrolled], self._groups)
             sums[enrolled] -= own.reshape(-1, self._groups)
             others[enrolled] -= self._answered[question[enrolled]]
         return sums / others.clip(min=1)
