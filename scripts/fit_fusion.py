@@ -57,7 +57,7 @@ PRIOR = 0.01  # that a suspect does; the fit is best where the match line lies
 PENALTY = 2e-4
 BUDGETS = (5, 10, 25, 50)
 FALSE_MATCH = 0.0045  # the most that is allowed on any suite
-FALSE_SAME = 0.01  # the most siblings and students that may be called the same
+FALSE_SAME = 0.02  # the most siblings, or students, of any suite that may be called the same
 ALPHA = 0.05
 FOLDS = 6
 FITTED = ("terms", "scales", "same")
@@ -187,7 +187,12 @@ def fit(rows: pd.DataFrame) -> Fusion:
         weights = logistic(group, RELATION[name], totals, "same", UNRECOGNISABLE["same"])
         others = group[group.kind == "other"]
         values = linear(weights, {feature: others[feature].to_numpy() for feature in group})
-        line = pd.Series(values).groupby(others.suite.to_numpy()).quantile(1 - FALSE_SAME).max()
+        line = (
+            others.assign(value=values)
+            .groupby(["suite", "label"])
+            .value.quantile(1 - FALSE_SAME)
+            .max()
+        )
         same[name] = shifted(weights, -max(line, 0))
     return Fusion(terms, dict.fromkeys(terms, 1.0), same)
 
