@@ -14,8 +14,8 @@ import cotsrf_hub as ch
 from cotsrf_hub.demo import DEMO_FINGERPRINT
 
 ATTACKS = [
-    *(f"temperature:{temperature}" for temperature in (0.2, 0.6, 1.0, 1.4)),
-    *("truncate", "strip", "lora:8:150", "lora:16:150"),
+    *(f"temperature:{temperature}" for temperature in (0.2, 1.0, 1.4)),
+    *("truncate", "strip", "system", "lora:8:150", "lora:16:150", "lora:16:150:5e-5"),
 ]
 MOST_CHARACTERS = 800  # short examples buy more steps on a CPU
 
