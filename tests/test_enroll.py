@@ -23,14 +23,16 @@ def test_the_reserve_shares_no_question_with_the_public_part(fp):
 
 def test_the_extractor_does_not_depend_on_the_reserve(fp):
     reserve = fp.reserve.references
-    swapped = References(reserve.benign["benign-0"], reserve.benign | {"benign-0": reserve.source})
+    # One sample a question, so that no other reply of the impostor is left to vouch for it.
+    impostor = tuple({reply.prompt: reply for reply in reserve.benign["benign-0"]}.values())
+    swapped = References(impostor, reserve.benign | {"benign-0": reserve.source})
     (first, honest), (second, other) = (
         get_method("cot").train(fp.public, held_out, seed=1) for held_out in (reserve, swapped)
     )
     assert first.config == second.config
     for name, tensor in first.tensors.items():
         np.testing.assert_array_equal(tensor, second.tensors[name])
-    assert min(honest.source_scores) > 0.9 > max(other.source_scores)
+    assert min(honest.source_scores) > honest.match_above > max(other.source_scores)
 
 
 def test_error_rates_count_models_and_not_trials(fp):
@@ -64,7 +66,7 @@ def test_a_seed_repeats_the_questions_and_no_seed_does_not():
     assert not set(questions(None)) & set(questions(None))
 
 
-def test_thin_and_feeble_panels_raise_the_threshold():
+def test_thin_and_feeble_panels_give_a_copy_less_credit():
     asked = prompts(60)
     source = recording(Writer("source"), asked)
     able = [recording(model, asked) for model in panel().values()]
@@ -73,8 +75,10 @@ def test_thin_and_feeble_panels_raise_the_threshold():
         for times in (1, 2, 3, 4)
     ]
     full, thin, weak = (ch.enroll(source, benign) for benign in (able, able[:1], feeble))
-    lines = [fp.manifest.calibration.match_above for fp in (full, thin, weak)]
-    assert lines == sorted(set(lines))
+    copy = recording(Writer("source", seed=1), asked)
+    scores = [ch.verify(fp, copy).score for fp in (weak, thin, full)]
+    assert scores == sorted(set(scores))
+    assert any("panel of only 1" in note for note in thin.manifest.notes)
     assert any("very unlike the source" in note for note in weak.manifest.notes)
     strangers = [recording(Writer(f"stranger-{n}"), asked) for n in range(10)]
     assert all(ch.verify(weak, stranger).outcome != "match" for stranger in strangers)

@@ -26,14 +26,20 @@ def test_a_copy_gets_the_verdict_of_a_live_verify(fp):
     def steady(prompt):
         return Writer("source", seed=prompt)(prompt)
 
-    report = stress_test(fp, steady, attacks="strip", seed=3)
-    for attack, live in {"none": steady, "strip": lambda p: strip_formatting(steady(p))}.items():
+    report = stress_test(fp, steady, attacks=["strip", "truncate:150"], seed=3)
+    copies = {
+        "none": steady,
+        "strip": lambda prompt: strip_formatting(steady(prompt)),
+        "truncate:150": lambda prompt: steady(prompt)[:150],
+    }
+    for attack, live in copies.items():
         fp.spent = set()
         expected, verdict = ch.verify(fp, live, seed=3), report.verdicts[attack]
         assert (verdict.outcome, verdict.queries) == (expected.outcome, expected.queries)
         assert (verdict.score, verdict.interval) == (expected.score, expected.interval)
-    assert report.verdicts["none"].outcome == "match"
-    assert report.verdicts["strip"].score < report.verdicts["none"].score
+        assert [r.text for r in verdict.replies] == [r.text for r in expected.replies]
+    assert report.verdicts["none"].outcome == report.verdicts["strip"].outcome == "match"
+    assert report.verdicts["truncate:150"].score < report.verdicts["none"].score
 
 
 def test_edits_share_replies_and_the_reserve_stays_unspent(fp, tmp_path):
@@ -87,7 +93,7 @@ def test_a_server_gets_the_temperature_and_the_system_prompt(fp):
     assert sum(request.body.get("temperature") == 1.4 for request in server.requests) == 8
     for system in (PERSONA, "Rule: be brief."):
         assert sum(request.prompt.startswith(system) for request in server.requests) == 8
-    assert report.verdicts["system"].questions == {"reserve": 8}
+    assert report.verdicts["system"].questions == {"reserve": 5}  # settled at the first look
     assert set(report.skipped) == {"temperature:1.8", "prune:.1"}
     assert "refused" in report.skipped["temperature:1.8"]
 

@@ -10,6 +10,7 @@ from writers import Writer, panel, prompts, recording
 import cotsrf_hub as ch
 from cotsrf_hub.hub.privacy import public_copy
 from cotsrf_hub.hub.reserve import spent_prompts
+from cotsrf_hub.methods import cot
 
 
 def test_a_copy_matches_and_the_verdict_explains_itself(fp):
@@ -18,8 +19,12 @@ def test_a_copy_matches_and_the_verdict_explains_itself(fp):
     assert verdict.outcome == "match"
     assert verdict.interval[0] > verdict.threshold
     assert verdict.queries == len(suspect.asked) == len(set(suspect.asked)) < 48  # the cap
-    for expected in ("MATCH", f"{verdict.score:.2f}", "threshold", "sibling", fp.revision, "kl"):
+    for expected in ("MATCH", f"{verdict.score:.2f}", "threshold", "sibling", "Next"):
         assert expected in str(verdict)
+    assert set(verdict.statistics) == {"content", "style", "style nearness", "kl"}
+    details = dict(verdict.details())
+    assert fp.revision in details["Fingerprint"]
+    assert all(name in details["Parts"] for name in verdict.statistics)
 
 
 @pytest.mark.parametrize("style", ["benign-0", *(f"stranger-{n}" for n in range(6))])
@@ -29,9 +34,18 @@ def test_other_models_are_cleared(fp, style):
     assert "no proof of independence" in str(verdict)
 
 
-def test_a_light_fine_tune_matches_and_a_heavy_one_is_not_cleared(fp):
+def test_fine_tunes_match_as_related_and_a_heavy_one_is_not_cleared(fp):
+    def verdict(drift):
+        suspect = Writer("source", seed=1, drift=drift)
+        return ch.verify(fp, recording(suspect, fp.references.prompts[:48]))
+
+    verdicts = [verdict(drift) for drift in (0, 0.45, 0.9)]
+    assert [(v.outcome, v.relation) for v in verdicts] == [
+        ("match", "same"),
+        ("match", "related"),
+        ("inconclusive", None),
+    ]
     assert ch.verify(fp, Writer("source", drift=0.1), seed=0).outcome == "match"
-    assert ch.verify(fp, Writer("source", drift=0.45), seed=0).outcome == "inconclusive"
 
 
 def test_a_lookalike_in_the_panel_never_matches_though_it_follows_the_same_path():
@@ -44,12 +58,12 @@ def test_a_lookalike_in_the_panel_never_matches_though_it_follows_the_same_path(
 
 def test_the_reserve_is_asked_first_and_then_counts_as_spent(fp):
     first, second = Writer("stranger"), Writer("stranger")
-    assert ch.verify(fp, first, max_queries=8).questions == {"reserve": 8}
+    assert ch.verify(fp, first, max_queries=5).questions == {"reserve": 5}
     assert spent_prompts(fp) == set(first.asked)
-    ch.verify(fp, second, max_queries=8)
+    ch.verify(fp, second, max_queries=5)
     assert not set(first.asked) & set(second.asked)
-    replayed = ch.verify(fp, recording(first, first.asked[:8]))
-    assert replayed.questions == {"spent reserve": 8}
+    replayed = ch.verify(fp, recording(first, first.asked[:5]))
+    assert replayed.questions == {"spent reserve": 5}
 
 
 def test_a_public_copy_gives_verdicts_too(fp):
@@ -90,13 +104,17 @@ def test_a_saved_fingerprint_gives_the_same_verdict(fp, tmp_path):
 
 
 @pytest.mark.parametrize("says_so", [True, False])
-def test_a_cap_on_length_is_not_read_as_a_habit(fp, says_so):
-    def capped(model):
+def test_a_cap_on_length_is_not_read_as_a_style(fp, says_so):
+    def capped(model, asked):
         reason = "length" if says_so else None
-        return [ch.Reply(p, model(p)[:215], finish_reason=reason) for p in prompts(80, 3)]
+        return ch.verify(fp, [ch.Reply(p, model(p)[:215], finish_reason=reason) for p in asked])
 
-    assert ch.verify(fp, capped(Writer("source", seed=1))).statistics["habit"] > 0.93
-    assert ch.verify(fp, capped(Writer("stranger"))).outcome != "match"
+    enrolled, fresh = fp.references.prompts[:25], prompts(80, 3)
+    # It is 0.3 if the references are not cut to the same length.
+    assert capped(Writer("source", seed=1), fresh).statistics["style nearness"] > 0.45
+    assert capped(Writer("source", seed=1), enrolled).outcome == "match"
+    for asked in (enrolled, fresh):
+        assert capped(Writer("stranger"), asked).outcome != "match"
 
 
 def test_windows_line_breaks_change_nothing(fp):
@@ -131,9 +149,9 @@ def test_unusable_replies_never_give_a_verdict(fp, suspect, cause):
 
 
 def test_many_samples_of_few_questions_are_little_evidence(fp):
-    verdict = ch.verify(fp, recording(Writer("source", seed=1), prompts(5), samples=40))
+    verdict = ch.verify(fp, recording(Writer("source", seed=1), prompts(4), samples=40))
     assert verdict.outcome == "inconclusive"
-    assert "there are 5" in verdict.reason
+    assert "there are 4" in verdict.reason
 
 
 def test_a_cached_reply_does_not_narrow_the_interval(fp):
@@ -161,7 +179,7 @@ def test_only_an_unfinished_verification_resumes(fp):
     with StandIn(Writer("source", drift=0.35)) as server:
         options = {"alpha": 1e-9, "max_queries": 12}
         rounds = ch.verify_in_rounds(fp, server.url, **options)
-        assert next(rounds).queries == 8
+        assert next(rounds).queries == 5
         rounds.close()
         assert ch.verify(fp, server.url, **options).queries == 12
         assert len(asked()) == len(set(asked())) == 12
@@ -169,20 +187,23 @@ def test_only_an_unfinished_verification_resumes(fp):
         assert len(asked()) == 24
 
 
-def test_stopping_early_keeps_alpha(fp):
-    """With the threshold at a relative's true score, every match is sampling noise."""
+def test_stopping_early_keeps_alpha(fp, monkeypatch):
+    """With both lines at a relative's true score, every match is sampling noise."""
     relative = Writer("source", drift=0.35)
     pool = {row["prompt"]: row["response"] for row in recording(relative, prompts(1500, 4))}
-    true_score = ch.verify(fp, [ch.Reply(*pair) for pair in pool.items()]).statistics["habit"]
-    calibration = replace(fp.manifest.calibration, match_above=true_score)
+    true_score = ch.verify(fp, [ch.Reply(*pair) for pair in pool.items()]).score
+    lines = {"match_above": true_score, "no_match_below": true_score}
+    fusion, calibration = replace(cot.fitted(), **lines), replace(fp.manifest.calibration, **lines)
+    monkeypatch.setattr(cot, "fitted", lambda: fusion)
     at_the_line = replace(fp, manifest=replace(fp.manifest, calibration=calibration))
-    outcomes = [
+    verdicts = [
         ch.verify(
             at_the_line, pool.get, questions=list(pool)[start : start + 24], alpha=0.2, seed=0
-        ).outcome
+        )
         for start in range(0, 1440, 24)
     ]
-    assert outcomes.count("match") <= 0.2 * len(outcomes)
+    assert {verdict.threshold for verdict in verdicts} == {true_score}
+    assert sum(verdict.outcome == "match" for verdict in verdicts) <= 0.2 * len(verdicts)
 
 
 @pytest.mark.parametrize("options", [{"alpha": 0}, {"alpha": 0.7}, {"max_queries": 0}])
