@@ -71,7 +71,7 @@ def test_a_host_is_resolved_once_and_the_connection_is_pinned():
     guard = AddressGuard(lambda host: asked.append(host) or ["127.0.0.1"], "127.0.0.1".__eq__)
     with StandIn(Writer("any")) as server:
         host = f"127.0.0.2:{server.server_port}"  # only the pin leads from here to the server
-        assert verify(f"http://{host}/v1", guard).queries == 8
+        assert verify(f"http://{host}/v1", guard).queries == len(server.requests) == 5
     assert asked == ["127.0.0.2"]
     assert {request.headers["host"] for request in server.requests} == {host}
 

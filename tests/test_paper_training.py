@@ -30,7 +30,8 @@ def longformer(tmp_path_factory):
 
 
 def replies(style, count, samples):
-    return tuple(ch.Reply(**row) for row in recording(Writer(style), prompts(count), samples))
+    asked = prompts(count, kind="word_problems")
+    return tuple(ch.Reply(**row) for row in recording(Writer(style), asked, samples))
 
 
 @pytest.fixture(scope="module")

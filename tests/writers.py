@@ -52,8 +52,8 @@ class Writer:
         return "\n".join([*lines, f"{self._say('closing')} {self._dice.randint(2, 99)}."])
 
 
-def prompts(count, seed=1):
-    return with_cot_prompt(generate_questions(count, seed))
+def prompts(count, seed=1, kind="mixed"):
+    return with_cot_prompt(generate_questions(count, seed, kind=kind))
 
 
 def recording(model, asked, samples=1):
