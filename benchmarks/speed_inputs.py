@@ -72,7 +72,7 @@ class Inputs:
         return self._folder / f"{next(self._numbers)}{suffix}"
 
     def prompts(self, size: int) -> list[str]:
-        return ch.with_cot_prompt(ch.generate_questions(size, self.seed(), kind="word_problems"))
+        return ch.with_cot_prompt(ch.generate_questions(size, self.seed()))
 
     def log(self, size: int) -> Path:
         """The source's replies to new questions."""
