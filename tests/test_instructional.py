@@ -98,7 +98,7 @@ def work(tmp_path_factory):
             out=work / ADAPTER,
             variant="adapter",
             save_to=work / "released",
-            steps=100,
+            steps=200,
             seed=SEED,
         )
     return work
