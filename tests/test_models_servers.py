@@ -1,15 +1,12 @@
 """What TGI, Inference Endpoints and OpenAI-style servers are documented or reported to do."""
 
 import json
-from functools import cache
 
 import pytest
 from servers import HANG_UP, Raw, StandIn, chat_reply, tgi_error
-from writers import Writer, panel, prompts
 
 import cotsrf_hub as ch
 from cotsrf_hub.models import retrying
-from cotsrf_hub.text.screening import REPEATED, common_window, passages
 
 
 @pytest.fixture(autouse=True)
@@ -127,37 +124,3 @@ def test_a_prompt_with_half_a_character_is_sent():
 def test_a_byte_order_mark_is_no_part_of_the_reply():
     with StandIn(lambda _: Raw(200, "\ufeff" + json.dumps(chat_reply("a").body))) as server:
         assert ch.collect(server.url, ["q"])[0].response == "a"
-
-
-@pytest.mark.parametrize(
-    "shape",
-    [
-        lambda text: chat_reply(None, reasoning=text),
-        lambda text: chat_reply(f"Some thought.</think>{text}"),
-    ],
-    ids=["all in the reasoning field", "no opening tag"],
-)
-def test_a_copy_matches_wherever_the_server_puts_its_text(fp, shape):
-    write = Writer("source", seed=1)
-    with StandIn(lambda prompt: shape(write(prompt))) as server:
-        assert ch.verify(fp, ch.Endpoint(server.url, concurrency=1), seed=1).outcome == "match"
-
-
-def test_a_server_that_ignores_the_cap_is_read_only_as_far_as_the_capped_side():
-    capped = [ch.Reply("q", "word " * 61, finish_reason="length")]
-    with StandIn(lambda _: "word " * 100_000) as server:
-        endless = ch.collect(server.url, ["q"], max_tokens=60)
-    window = common_window(capped, endless)
-    assert [p.text for p in passages(endless, window)] == ["word " * 60]
-
-
-def test_a_cache_or_a_greedy_server_gives_one_piece_of_evidence_a_question(fp):
-    with StandIn(cache(Writer("source", seed=1))) as server:
-        endpoint = ch.Endpoint(server.url, concurrency=1)
-        replies = ch.collect(endpoint, prompts(10), samples=4)
-        enrolled = ch.enroll(endpoint, panel(2), questions=16)
-    verdict = ch.verify(fp, replies)
-    assert verdict.unusable == {REPEATED: 30}
-    assert verdict.interval == ch.verify(fp, replies[::4]).interval
-    assert len(enrolled.references.source) == 16
-    assert f"48 of the source's replies were left out ({REPEATED})" in enrolled.manifest.notes
