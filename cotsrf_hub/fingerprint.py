@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -107,6 +109,17 @@ class References:
     @property
     def prompts(self) -> list[str]:
         return list(dict.fromkeys(reply.prompt for reply in self.source))
+
+    def as_enrolled(self, prompts: Iterable[str]) -> dict[str, str]:
+        """The enrolled form of each prompt that differs from one in white space alone."""
+        if not (others := set(prompts).difference(self.prompts)):
+            return {}
+        enrolled = self._by_unspaced
+        return {p: enrolled[key] for p in others if (key := "".join(p.split())) in enrolled}
+
+    @cached_property
+    def _by_unspaced(self) -> dict[str, str]:
+        return {"".join(prompt.split()): prompt for prompt in self.prompts}
 
     def __add__(self, other: References) -> References:
         names = dict.fromkeys([*self.benign, *other.benign])

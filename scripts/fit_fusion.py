@@ -27,6 +27,7 @@ from cotsrf_hub.methods.cot.fusion import (
     Fusion,
     Weights,
     linear,
+    may_be_related,
     relation_setting,
     setting,
 )
@@ -35,29 +36,30 @@ from cotsrf_hub.methods.cot.fusion import (
 TERMS = {
     "content and style": {
         "same": ["content", "content share", "style", "cohort", "cohort shortfall", "replies"],
-        "related": ["content", "cohort", "replies"],
+        "related": ["unexplained content", "cohort", "replies"],
     },
     "style": {"same": ["style", "style margin", "cohort nearness", "cohort", "length", "replies"]},
     "no cohort": {"same": ["style nearness", "length", "replies"]},
 }
 RELATION = {
-    "own level": ["content share", "overlap shortfall", "style nearness", "replies"],
+    "own level": ["content", "overlap shortfall", "style nearness", "replies"],
     "content and style": ["content share", "overlap", "style nearness", "replies"],
     "style": ["style", "style margin", "style nearness", "replies"],
     "no cohort": ["style nearness", "replies"],
 }
-CONTENT = {"content", "content share", "overlap", "overlap shortfall"}
+CONTENT = {"content", "unexplained content", "content share", "overlap", "overlap shortfall"}
 CLASSES = {"unrelated": "unrelated", "sibling": "other", "student": "other"}
 CLASSES |= {"same": "same", "quantised": "same", "wrapped": "related", "derived": "related"}
 # The share of each class that is past recognising, such as a heavy fine-tune. Without it, those
 # few would flatten the weights for all the others.
 UNRECOGNISABLE = {"same": 0.05, "related": 0.3}
+RESAMPLED = 0.2  # of the same weights, sampled so differently that they look like a relative
 SHARES = {"same": 0.6, "related": 0.4}  # of suspects that come from the source
 PRIOR = 0.01  # that a suspect does; the fit is best where the match line lies
 PENALTY = 2e-4
 BUDGETS = (5, 10, 25, 50)
-FALSE_MATCH = 0.0045  # the most that is allowed on any suite
-FALSE_SAME = 0.02  # the most siblings, or students, of any suite that may be called the same
+FALSE_MATCH = 0.005  # the most that is allowed on any suite
+FALSE_SAME = 0.015  # the most siblings and students of any suite that may be called the same
 ALPHA = 0.05
 FOLDS = 6
 FITTED = ("terms", "scales", "same")
@@ -126,7 +128,8 @@ def draw_trials(pairs: list[Pair]) -> Trials:
                 for each in [table, fresh] if len(fresh) < len(table) else [table]:
                     values = {name: np.ravel(value)[0] for name, value in each.items()}
                     settings = {"setting": setting(each), "relation": relation_setting(each)}
-                    rows.append(facts | values | {"budget": budget} | settings)
+                    drawn = {"budget": budget, "recorded": pair.suite if each is table else ""}
+                    rows.append(facts | values | drawn | settings)
                     tables.append(each)
     return Trials(pd.DataFrame(rows), tables)
 
@@ -184,15 +187,10 @@ def fit(rows: pd.DataFrame) -> Fusion:
     same = {}
     for name, group in rows.groupby("relation"):
         totals = {"same": 1, "related": 2, "other": 2}
-        weights = logistic(group, RELATION[name], totals, "same", UNRECOGNISABLE["same"])
+        weights = logistic(group, RELATION[name], totals, "same", RESAMPLED)
         others = group[group.kind == "other"]
         values = linear(weights, {feature: others[feature].to_numpy() for feature in group})
-        line = (
-            others.assign(value=values)
-            .groupby(["suite", "label"])
-            .value.quantile(1 - FALSE_SAME)
-            .max()
-        )
+        line = others.assign(value=values).groupby("suite").value.quantile(1 - FALSE_SAME).max()
         same[name] = shifted(weights, -max(line, 0))
     return Fusion(terms, dict.fromkeys(terms, 1.0), same)
 
@@ -207,8 +205,8 @@ def cross_validate(trials: Trials) -> pd.DataFrame:
         for index in rows.index[rows.maker.isin(held)]:
             score = fusion.score(table := trials.tables[index])
             same, vetoed = fusion.relation(table) == "same", fusion.may_be_benign(table, ALPHA)
-            found[index] = (score.value, *score.bounds(ALPHA), same, vetoed)
-    columns = ["score", "low", "high", "same", "vetoed"]
+            found[index] = (score.value, *score.bounds(ALPHA), same, vetoed, may_be_related(table))
+    columns = ["score", "low", "high", "same", "vetoed", "near"]
     return rows.join(pd.DataFrame.from_dict(found, "index", columns=columns))
 
 
@@ -217,18 +215,19 @@ def with_outcomes(rows: pd.DataFrame, scale: float | pd.Series) -> pd.DataFrame:
     score, low, high = (rows[name] * scale for name in ("score", "low", "high"))
     above, below = Fusion.match_above, Fusion.no_match_below
     match = (score > above) & (low > below) & ~rows.vetoed
-    return rows.assign(
-        match=match, no_match=(score < below) & (high < above), same=rows.same & match
-    )
+    no_match = (score < below) & (high < above) & ~rows.near
+    return rows.assign(match=match, no_match=no_match, same=rows.same & match)
 
 
 def largest_scale(rows: pd.DataFrame) -> float:
-    """That keeps to FALSE_MATCH on each suite, with its panels as recorded."""
+    """That keeps to FALSE_MATCH on each suite as recorded, and on the stand-ins together."""
     rows = rows[(rows.kind == "unrelated") & rows.usual]
+    recorded = rows.recorded.map(rows.recorded.value_counts()) * FALSE_MATCH >= 2
+    groups = rows.recorded.where(recorded, "")  # too few trials can show no such rate
     return next(
         scale / 100
         for scale in range(100, 0, -1)
-        if with_outcomes(rows, scale / 100).groupby("suite").match.mean().max() <= FALSE_MATCH
+        if with_outcomes(rows, scale / 100).match.groupby(groups).mean().max() <= FALSE_MATCH
     )
 
 

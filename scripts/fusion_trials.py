@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from cotsrf_hub.methods.cot.profile import Measurements, Profile
 from cotsrf_hub.methods.cot.training import train_extractor
 from cotsrf_hub.models.reasoning import split_reasoning
 from cotsrf_hub.records import Reply
-from cotsrf_hub.text.passages import WINDOWS, common_window
+from cotsrf_hub.text.passages import WINDOWS
 from cotsrf_hub.text.screening import screen
 
 DEFAULT = "as recorded"
@@ -48,13 +48,14 @@ def measured_pairs(suite: Suite, case: Case, rng: np.random.Generator) -> Iterat
         passages = reader.unwrapped(_usable([r for r in replies if r.sample == 0])[:MOST_REPLIES])
         suspects[key] = passages.rows(passages.has_text)
     unrelated = [name for name, label in case.suspects.items() if label == "unrelated"]
-    usual = common_window(reader.source)
+    usual = reader.view([range(1, len(benign) + 1)])
     whole = reader.corpus(usual)
     able = np.intersect1d(able_models(whole), np.arange(1, len(benign) + 1))
 
     for condition in CONDITIONS:
-        window = min(int(rng.choice(WINDOWS[-3:])), usual) if condition == "truncated" else usual
-        corpus = whole if window == usual else reader.corpus(window)
+        cap = int(rng.choice(WINDOWS[-3:])) if condition == "truncated" else usual.window
+        view = replace(usual, window=min(cap, usual.window))
+        corpus = whole if view == usual else reader.corpus(view)
         panel = _panel(condition, corpus, able, len(benign), rng)
         corpus = corpus.rows(np.isin(corpus.model, [SOURCE, *panel]))
         order = rng.permutation(len(corpus.prompts)) / len(corpus.prompts)
@@ -66,11 +67,11 @@ def measured_pairs(suite: Suite, case: Case, rng: np.random.Generator) -> Iterat
             corpus = corpus.rows(np.unique(cell, return_index=True)[1])
         extractor = train_extractor(corpus.rows(order[corpus.question] < TRAINED_SHARE), rng)
         groups = [] if condition == "no cohort" else distinct_models(extractor, corpus)
-        profile = Profile(extractor, corpus.with_cohort(groups), window)
+        profile = Profile(extractor, corpus.with_cohort(groups), view.window)
         left_out = set(rng.permutation(unrelated)[MOST_UNRELATED:] if condition != DEFAULT else ())
         for (asked, name), passages in suspects.items():
             if name not in left_out:
-                found = profile.measure(reader.sample(passages, window))
+                found = profile.measure(reader.sample(passages, view))
                 yield Pair(asked, case.source, name, case.suspects[name], condition, found)
 
 

@@ -40,6 +40,12 @@ def babbler(seed):
     return lambda prompt: " ".join(dice.choices(words, k=70))
 
 
+def wordy(style, seed=0):
+    """Without a cohort, it takes long replies to show even a close copy."""
+    write = Writer(style, seed=seed)
+    return lambda prompt: f"{write(prompt)}\n{write(prompt)}\n{write(prompt)}"
+
+
 def test_a_model_that_cannot_answer_is_left_out_of_the_cohort():
     fp = ch.enroll(Writer("source"), {"feeble": babbler(0)} | panel(2), questions=32, seed=0)
     assert fp.extractor.config["cohort"] == [[2], [3]]
@@ -48,13 +54,13 @@ def test_a_model_that_cannot_answer_is_left_out_of_the_cohort():
 
 def test_beside_a_panel_that_cannot_answer_able_strangers_do_not_match():
     benign = {f"feeble-{n}": babbler(n) for n in range(4)}
-    fp = ch.enroll(Writer("source"), benign, seed=0)
+    fp = ch.enroll(wordy("source"), benign, seed=0)
     assert "only a close copy can be found" in notes(fp)
     for number in range(6):
-        verdict = ch.verify(fp, Writer(f"stranger-{number}"), seed=0)
+        verdict = ch.verify(fp, wordy(f"stranger-{number}"), seed=0)
         assert verdict.outcome != "match"
         assert "No benign model" in verdict.reason
-    copy = recording(Writer("source", seed=1), fp.references.prompts)
+    copy = recording(wordy("source", seed=1), fp.references.prompts)
     assert ch.verify(fp, copy).outcome == "match"
 
 
@@ -187,3 +193,24 @@ def test_rubbish_never_matches_or_warns(fp, alphabet):
 
     for questions in (None, 12):
         assert ch.verify(fp, rubbish, questions=questions, seed=0).outcome != "match"
+
+
+def test_without_a_cohort_a_copy_is_neither_cleared_nor_given_up():
+    fp = ch.enroll(wordy("source"), {f"feeble-{n}": babbler(n) for n in range(4)}, seed=0)
+    for seed in range(1, 6):
+        verdict = ch.verify(fp, wordy("source", seed=seed), seed=seed)
+        assert verdict.outcome != "no_match"
+        assert not verdict.hopeless
+    assert ch.verify(fp, babbler(9), seed=0).outcome == "no_match"
+
+
+def test_a_thin_panel_is_no_ground_to_clear_a_fine_tune():
+    fp = ch.enroll(Writer("source"), panel(1), questions=48, seed=0)
+    for seed in range(1, 6):
+        assert ch.verify(fp, Writer("source", drift=0.5, seed=seed), seed=0).outcome != "no_match"
+
+
+def test_weights_that_would_overflow_are_refused(fp):
+    tensors = fp.extractor.tensors | {"weights": fp.extractor.tensors["weights"] * 1e30}
+    with pytest.raises(ch.FingerprintError, match="corrupt"):
+        ch.verify(replace(fp, extractor=replace(fp.extractor, tensors=tensors)), Writer("source"))

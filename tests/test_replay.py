@@ -24,9 +24,10 @@ def replayer(fp, model, edit=str):
         str,
         str.upper,
         lambda text: f"Happy to help! {text} Bye.",
+        lambda text: f"{text[:280]} {Writer('stranger-1')(text) * 3}",
         lambda text: " ".join(word for n, word in enumerate(text.split()) if n % 12),
     ],
-    ids=["verbatim", "upper case", "framed", "some words dropped"],
+    ids=["verbatim", "upper case", "framed", "continued", "some words dropped"],
 )
 def test_a_recorded_replay_is_inconclusive_and_says_why(fp, edit):
     verdict = ch.verify(fp, recording(replayer(fp, None, edit), fp.public.prompts[:25]))
@@ -96,3 +97,35 @@ def test_one_sample_a_question_may_come_again_unless_it_was_sampled(temperature,
     rows = [row | {"temperature": temperature} for row in recording(Writer("source"), asked)]
     fp = ch.enroll(rows, {name: recording(model, asked) for name, model in panel().items()})
     assert ch.verify(public_copy(fp), list(fp.public.source)).outcome == outcome
+
+
+@pytest.mark.parametrize("count", [2, 4, 8, 12])
+def test_a_few_replayed_replies_do_not_accuse_a_stranger(fp, count):
+    asked = fp.public.prompts[:25]
+    rows = recording(replayer(fp, None), asked[:count])
+    assert ch.verify(fp, rows + recording(Writer("stranger-2"), asked[count:])).outcome != "match"
+
+
+def test_a_replay_is_found_among_several_replies_to_a_question(fp):
+    asked = fp.public.prompts[:25]
+    rows = recording(Writer("stranger-1"), asked) + recording(replayer(fp, None), asked)
+    assert "published reference replies" in ch.verify(fp, rows).reason
+
+
+def test_a_replay_is_found_whatever_it_answers(fp):
+    rows = recording(replayer(fp, None), fp.public.prompts[:25])
+    moved = [row | {"prompt": prompt} for row, prompt in zip(rows, prompts(25, 3), strict=True)]
+    assert ch.verify(fp, moved).outcome == "inconclusive"
+
+
+def test_a_prompt_that_gained_white_space_is_still_the_enrolled_one(fp):
+    rows = recording(Writer("source", seed=1), fp.public.prompts[:25])
+    spaced = [row | {"prompt": row["prompt"].replace("\n", "\r\n") + " "} for row in rows]
+    verdict = ch.verify(fp, spaced)
+    assert (verdict.score, verdict.questions) == (ch.verify(fp, rows).score, {"public": 25})
+
+
+def test_a_copy_that_repeats_a_reference_or_two_still_matches(fp):
+    asked = fp.public.prompts[:25]
+    rows = recording(replayer(fp, None), asked[:2]) + recording(Writer("source", seed=1), asked[2:])
+    assert ch.verify(fp, rows).outcome == "match"

@@ -21,6 +21,7 @@ from cotsrf_hub.methods.cot.profile import Profile
 from cotsrf_hub.methods.cot.training import info_nce
 from cotsrf_hub.references import only
 from cotsrf_hub.text.ngrams import QUESTION_BITS
+from cotsrf_hub.text.views import View
 
 quick = settings(derandomize=True, max_examples=40, deadline=None)
 
@@ -105,11 +106,11 @@ def measured(enrolled):
     """An extractor, references with a gap, and a relative's replies: 8 enrolled, then 3 fresh."""
     references = only(enrolled.public, set(enrolled.public.prompts[:12]))
     reader = ReferenceReader.of(references, "response")
-    corpus = reader.corpus(WINDOW)
+    corpus = reader.corpus(View(WINDOW))
     corpus = corpus.rows((corpus.model != 2) | (corpus.question != 1))
     asked = references.prompts[:8] + prompts(3, 5)
     replies = ch.read_replies(recording(Writer("source", drift=0.5), asked))
-    sample = reader.sample(reader.unwrapped(replies), WINDOW)
+    sample = reader.sample(reader.unwrapped(replies), View(WINDOW))
     return StyleExtractor.from_tensors(enrolled.extractor.tensors), corpus, sample
 
 

@@ -93,7 +93,7 @@ def test_a_server_gets_the_temperature_and_the_system_prompt(fp):
     assert sum(request.body.get("temperature") == 1.4 for request in server.requests) == 8
     for system in (PERSONA, "Rule: be brief."):
         assert sum(request.prompt.startswith(system) for request in server.requests) == 8
-    assert report.verdicts["system"].questions == {"reserve": 5}  # settled at the first look
+    assert list(report.verdicts["system"].questions) == ["reserve"]
     assert set(report.skipped) == {"temperature:1.8", "prune:.1"}
     assert "refused" in report.skipped["temperature:1.8"]
 

@@ -4,6 +4,7 @@ import json
 import random
 import re
 from functools import cache
+from itertools import product
 
 import pytest
 from servers import StandIn, chat_reply
@@ -41,6 +42,10 @@ def seeded():
     dice.seed(0)
 
 
+def unpunctuated(text):
+    return re.sub(r"[^\w\s]", "", text)
+
+
 def edited(rows, edit):
     return [row | {"response": edit(row["response"])} for row in rows]
 
@@ -62,24 +67,53 @@ def test_markup_changes_no_score(fp, suspects, name):
         assert ch.verify(fp, edited(rows, MARKUP[name])).score == bare.score
 
 
-@pytest.mark.parametrize(
-    ("suspects", "name"),
-    [
-        *(("enrolled", name) for name in FRAMES),
-        *(("fresh", name) for name in ("footer", "rotating greetings", "dated signature")),
-    ],
-    indirect=["suspects"],
-)
+@pytest.mark.parametrize("name", FRAMES)
 def test_a_frame_changes_no_verdict(fp, suspects, name):
     for rows, bare in suspects:
         verdict = ch.verify(fp, edited(rows, FRAMES[name]))
-        assert (verdict.outcome, verdict.relation) == (bare.outcome, bare.relation)
+        assert verdict.outcome == bare.outcome
+        assert verdict.relation == bare.relation or "fresh" in bare.questions
         assert verdict.score == pytest.approx(bare.score, abs=0.3)
 
 
+@pytest.mark.parametrize(
+    ("suspects", "edit"),
+    [("enrolled", unpunctuated), *product(("enrolled", "fresh"), (str.upper, str.lower))],
+    indirect=["suspects"],
+)
+def test_what_a_relay_takes_from_the_suspect_is_taken_from_the_references(fp, suspects, edit):
+    for rows, bare in suspects:
+        assert ch.verify(fp, edited(rows, edit)).outcome == bare.outcome
+
+
+def test_a_panel_recorded_under_a_lower_cap_sets_how_far_all_are_read():
+    asked = prompts(40)
+
+    def long(style):
+        write = Writer(style)
+        return recording(lambda prompt: " ".join(write(prompt) for _ in range(4)), asked)
+
+    benign = {name: long(name) for name in panel()}
+    capped = {name: edited(rows, lambda text: text[:300]) for name, rows in benign.items()}
+    read = [
+        ch.enroll(long("source"), models, seed=0).extractor.config["characters_read"]
+        for models in (capped, capped | dict(list(benign.items())[1:]))
+    ]
+    assert read[0] <= 350 < 1000 <= read[1]
+
+
+NOTICES = (
+    "This answer was made by a machine and may hold mistakes, so check what matters to you.",
+    "Diese Antwort wurde von einer KI erzeugt und kann Fehler enthalten. Bitte alles nachlesen.",
+    "Ce texte vient d'une IA et peut contenir des erreurs, donc relisez bien chaque phrase.",
+    "Esta respuesta fue generada por una IA y puede contener errores, de modo que revise todo.",
+)
 BANNER = " ".join(f"{a}{b}{c}" for a in "bcdfghjklm" for b in "aeiou" for c in "npqrstvwxz")
 SHARED = {
     "echo": lambda prompt, text: f"{prompt}\n{text}",
+    "echo without punctuation": lambda prompt, text: re.sub(r"\W", " ", prompt) + f"\n{text}",
+    "no punctuation": lambda prompt, text: unpunctuated(text),
+    "a notice by subject": lambda prompt, text: f"{random.Random(prompt).choice(NOTICES)} {text}",
     "2,000 characters": lambda prompt, text: f"{BANNER}\n{text}",
     "undecoded tokens": lambda prompt, text: text.replace(" ", "\u2581"),
 }

@@ -154,7 +154,7 @@ def _cut(reading: Reading, is_capped: np.ndarray) -> Reading:
     """No reply is read further than a cap let another go, whether or not the cap was recorded."""
     passages, tokens = reading.passages, reading.passages.tokens
     sides = passages.rows(~reading.is_suspect), passages.rows(reading.is_suspect)
-    reach = min(np.quantile(side.tokens.lengths, 0.9) for side in sides)  # may be under any window
+    reach = min(side.tokens.reach for side in sides)  # may be under any window
     limit = np.full(reading.questions, min(common_window(*sides), int(reach)))
     np.minimum.at(limit, passages.question[is_capped], tokens.lengths[is_capped])
     read_so_far = tokens.size.cumsum() - (tokens.lengths.cumsum() - tokens.lengths)[tokens.row]

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from ..fingerprint import Fingerprint
 from ..records import ModelFacts, Reply, Request
 from ..stats import looks
-from ..verdict import Finding, Outcome
+from ..verdict import Finding, Outcome, Verdict
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,6 @@ class Method(ABC):
     def weigh(self, fingerprint: Fingerprint, replies: Sequence[Reply], alpha: float) -> Finding:
         """One look at any replies. It needs no model, and always gives the same finding."""
 
-    def settles(self, finding: Finding) -> bool:
+    def settles(self, verdict: Verdict) -> bool:
         """Whether to stop asking before the last look."""
-        return finding.settled
+        return verdict.settled

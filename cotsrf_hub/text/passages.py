@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
+from scipy import ndimage
 
 from ..records import Reply
 from .tokens import END, START, Tokens, combine, is_among, shingles
@@ -24,9 +25,10 @@ MOST_READ = 16_000  # characters of a reply, besides its prompt's length and its
 EVERY_REPLY = 0.8  # wording on this share of questions is boilerplate
 FEWEST_TOKENS = 4
 _ENDING = 1000
-_ECHO_LENGTH = 8
+_ECHO_LENGTH = 8  # words
 _SHINGLE_LENGTH = 6
 _FEWEST_REPEATS = 3
+_SOME_REPLIES, _LONG_NOTICE = 0.1, 12  # so are this many shingles in a row, on this share
 
 
 @dataclass(frozen=True)
@@ -44,16 +46,7 @@ class Passages:
         numbers, question = numbered(reply.prompt for reply in replies)
         texts = [_readable(text_of(reply, channel), len(reply.prompt)) for reply in replies]
         tokens, prompts = Tokens.of(texts), Tokens.of([_readable(p, 0) for p in numbers])
-        echo = np.zeros(len(tokens.row), bool)
-        for length in {*prompts.counts.clip(max=_ECHO_LENGTH).tolist()} - {0}:
-            quotable = prompts[prompts.counts.clip(max=_ECHO_LENGTH)[prompts.row] == length]
-            places, quotes = shingles(quotable.folded, quotable.row, length)
-            starts, hashes = shingles(tokens.folded, tokens.row, length)
-            quoted = is_among(
-                combine(hashes, question[tokens.row[starts]]), combine(quotes, quotable.row[places])
-            )
-            echo |= _covered(starts[quoted], length, len(echo))
-        return cls(tokens[~echo], question, tuple(numbers), prompts)
+        return cls(tokens[~_echoed(tokens, prompts, question)], question, tuple(numbers), prompts)
 
     def __len__(self) -> int:
         return self.tokens.count
@@ -63,30 +56,41 @@ class Passages:
         rows = np.arange(len(self))[which]
         return replace(self, tokens=self.tokens.texts(rows), question=self.question[rows])
 
-    def first(self, window: int) -> Self:
-        return replace(self, tokens=self.tokens.first(window))
-
     @property
     def has_text(self) -> np.ndarray:
         return self.tokens.counts >= FEWEST_TOKENS
 
     def repeated(self, share: float = EVERY_REPLY) -> np.ndarray:
         """The shingles that occur on at least that share of the questions."""
-        _, hashes, row = self._shingles
+        (_, hashes, _), (keys, bits) = self._shingles, self._once_a_question
         asked = len(np.unique(self.question[self.tokens.counts > 0]))
-        bits = np.uint64(len(self.prompts).bit_length())
-        keys = np.sort(hashes >> bits << bits | self.question[row].astype(np.uint64))
-        keys = keys[np.diff(keys, prepend=~keys[:1]) != 0] >> bits  # once a question
         least = max(_FEWEST_REPEATS, int(np.ceil(share * asked)))
         often = keys[least - 1 :][keys[least - 1 :] == keys[: max(len(keys) - least + 1, 0)]]
         return np.unique(hashes[is_among(hashes >> bits << bits, np.unique(often) << bits)])
 
+    def boilerplate(self) -> np.ndarray:
+        """What is on nearly every reply, and long notices that are on some, as by their subject."""
+        is_token, hashes, _ = self._shingles
+        recurs = is_among(hashes, self.repeated(_SOME_REPLIES))
+        recurs &= is_token[: len(hashes)] | is_token[_SHINGLE_LENGTH - 1 :]  # not padding alone
+        is_long = ndimage.binary_opening(recurs, np.ones(_LONG_NOTICE))
+        return np.union1d(self.repeated(), hashes[is_long])
+
     def without(self, boilerplate: np.ndarray) -> Self:
         """Less every token that one of those shingles covers."""
         is_token, hashes, _ = self._shingles
-        found = np.flatnonzero(is_among(hashes, boilerplate))
+        if not len(found := np.flatnonzero(is_among(hashes, boilerplate))):
+            return self
         covered = _covered(found, _SHINGLE_LENGTH, len(is_token))[is_token]
         return replace(self, tokens=self.tokens[~covered])
+
+    @cached_property
+    def _once_a_question(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each question's distinct shingles, sorted, and how many low bits they have lost."""
+        _, hashes, row = self._shingles
+        bits = np.array(len(self.prompts).bit_length(), np.uint64)
+        keys = np.sort(hashes >> bits << bits | self.question[row].astype(np.uint64))
+        return keys[np.diff(keys, prepend=~keys[:1]) != 0] >> bits, bits
 
     @cached_property
     def _shingles(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -99,7 +103,7 @@ class Passages:
         places = np.arange(len(tokens.row)) + pad * (2 * tokens.row.astype(int) + 1)
         padded, is_token = np.full(len(row), START), np.zeros(len(row), bool)
         padded[(tokens.counts + 2 * pad).cumsum()[:, None] - 1 - np.arange(pad)] = END
-        padded[places], is_token[places] = tokens.form, True
+        padded[places], is_token[places] = tokens.lower().form, True
         starts, hashes = shingles(padded, np.zeros(len(row), bool), _SHINGLE_LENGTH)
         return is_token, hashes, row[starts]
 
@@ -131,7 +135,7 @@ def common_window(*sides: Passages) -> int:
 
     A recording may not say that it was capped, so any side that seldom gets further sets it.
     """
-    reach = min(np.quantile(side.tokens.lengths, 0.9) for side in sides)
+    reach = min(side.tokens.reach for side in sides)
     return min(WINDOWS, key=lambda window: abs(np.log(window / max(reach, 1))))
 
 
@@ -139,6 +143,22 @@ def _readable(text: str, extra: int) -> str:
     """A footer shows as one only if every reply's ending is read."""
     most = MOST_READ + min(extra, MOST_READ)
     return text if len(text) <= most + _ENDING else f"{text[:most]} {text[-_ENDING:]}"
+
+
+def _echoed(tokens: Tokens, prompts: Tokens, question: np.ndarray) -> np.ndarray:
+    """Which tokens quote their prompt, whatever became of its punctuation."""
+    words, asked = tokens.words, prompts.words
+    lengths, is_echo = asked.counts.clip(max=_ECHO_LENGTH), np.zeros(len(words.row), bool)
+    for length in {*lengths.tolist()} - {0}:
+        quotable = asked[lengths[asked.row] == length]
+        places, quotes = shingles(quotable.folded, quotable.row, length)
+        starts, hashes = shingles(words.folded, words.row, length)
+        quoted = is_among(
+            combine(hashes, question[words.row[starts]]), combine(quotes, quotable.row[places])
+        )
+        is_echo |= _covered(starts[quoted], length, len(is_echo))
+    # Punctuation goes with the word before it.
+    return np.r_[-1, np.where(is_echo, words.row, -1)][tokens.is_word.cumsum()] == tokens.row
 
 
 def _covered(starts: np.ndarray, length: int, count: int) -> np.ndarray:

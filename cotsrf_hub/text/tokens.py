@@ -31,6 +31,7 @@ class Tokens:
     form: np.ndarray  # its hash as written, with all numbers alike
     folded: np.ndarray  # its hash in lower case, with numbers kept
     size: np.ndarray  # its characters, and one for a space
+    is_word: np.ndarray  # or a number; not punctuation
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> Self:
@@ -53,10 +54,12 @@ class Tokens:
         sizes = np.diff(starts, append=len(kept))
         powers = _POWERS[(np.arange(len(kept)) - starts.repeat(sizes)) % len(_POWERS)]
         form, folded = (np.add.reduceat(c[kept] * powers, starts) for c in (codes, lower))
-        form[np.maximum.reduceat(kind[kept], starts) == _DIGIT] = NUMBER
+        kinds = np.maximum.reduceat(kind[kept], starts)
+        form[kinds == _DIGIT] = NUMBER
         ends = np.cumsum([len(line) + 1 for line in lines])
         row = ends.searchsorted(kept[starts]).astype(np.int32)
-        return cls(len(texts), row, _scrambled(form), _scrambled(folded), sizes + 1)
+        hashes = _scrambled(form), _scrambled(folded)
+        return cls(len(texts), row, *hashes, sizes + 1, kinds >= _CHARACTER)
 
     def __getitem__(self, kept: np.ndarray) -> Self:
         """The same texts, with only those tokens."""
@@ -74,6 +77,22 @@ class Tokens:
         before = self.lengths.cumsum() - self.lengths
         return self[self.size.cumsum() - before[self.row] <= characters]
 
+    @property
+    def words(self) -> Self:
+        return self[self.is_word]
+
+    def lower(self) -> Self:
+        """As if it had been written in lower case."""
+        return replace(self, form=np.where(self.form == _NUMBER_FORM, self.form, self.folded))
+
+    @cached_property
+    def census(self) -> tuple[int, ...]:
+        """How many tokens there are: in all, words without a capital and with one, and marks."""
+        words = self.is_word & (self.form != _NUMBER_FORM)
+        is_lower = self.form == self.folded
+        kinds = words & is_lower, words & ~is_lower, ~self.is_word
+        return len(self.row), *(int(np.count_nonzero(kind)) for kind in kinds)
+
     @cached_property
     def counts(self) -> np.ndarray:
         """Of each text, in tokens."""
@@ -83,6 +102,11 @@ class Tokens:
     def lengths(self) -> np.ndarray:
         """Of each text, in characters."""
         return np.bincount(self.row, self.size, self.count).astype(int)
+
+    @cached_property
+    def reach(self) -> float:
+        """The length that one text in ten passes."""
+        return float(np.quantile(self.lengths, 0.9)) if self.count else 0
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -119,6 +143,9 @@ def is_among(hashes: np.ndarray, known: np.ndarray) -> np.ndarray:
 def _scrambled(hashes: np.ndarray) -> np.ndarray:
     """Not linear, or "ab c" and "a bc" could combine to one hash."""
     return (hashes ^ (hashes >> np.uint64(29))) * _MIX
+
+
+_NUMBER_FORM = _scrambled(np.array([NUMBER]))
 
 
 @cache

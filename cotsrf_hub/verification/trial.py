@@ -121,4 +121,7 @@ class Trial:
         known = dict.fromkeys(self.fingerprint.references.prompts, "reserve")
         known |= dict.fromkeys(self.fingerprint.public.prompts, "public")
         known |= dict.fromkeys(self._spent_before, "spent reserve")
-        return {prompt: known.get(prompt, "fresh") for prompt in prompts}
+        spelt = self.fingerprint.public.as_enrolled(prompts)
+        if self.fingerprint.reserve:
+            spelt |= self.fingerprint.reserve.references.as_enrolled(prompts)
+        return {prompt: known.get(spelt.get(prompt, prompt), "fresh") for prompt in prompts}

@@ -12,8 +12,8 @@ from ...fingerprint import Calibration, Extractor, Fingerprint, References
 from ...prompt_kinds import of_another_kind
 from ...records import Reply
 from ...stats import looks
-from ...text.passages import CHANNELS, common_channel, common_window
-from ...verdict import Finding
+from ...text.passages import CHANNELS, common_channel
+from ...verdict import Finding, Verdict
 from ..learned import LearnedMethod, Sampling
 from . import wording
 from .calibration import calibrate
@@ -25,6 +25,7 @@ from .profile import FEWEST_ENROLLED
 from .scorer import Scorer
 from .training import train_extractor
 
+_QUERIES_FOR_RELATION = 8  # fewer often leave the same weights looking like a relative
 _scorers: dict[tuple[int, ...], Scorer] = {}
 
 
@@ -48,13 +49,15 @@ class ChainOfThought(LearnedMethod):
         channel = common_channel(public.source) or CHANNELS[0]
         whole = ReferenceReader.of(public + reserve, channel)
         reader = whole.only(public.prompts)
-        window = common_window(reader.source)
-        published, rng = reader.corpus(window), np.random.default_rng(seed)
+        view = reader.view([])
+        published, rng = reader.corpus(view), np.random.default_rng(seed)
         if len(np.unique(published.question[published.model == SOURCE])) < FEWEST_ENROLLED:
             raise ModelError(
                 f"The source cannot be enrolled: its replies are {wording.NO_OWN_TEXT}."
             )
         groups = [[int(model)] for model in able_models(published)]
+        if reader.view(groups) != view:
+            published = reader.corpus(view := reader.view(groups))
         extractor = train_extractor(published.with_cohort(groups) if groups else published, rng)
         distinct = distinct_models(extractor, published.with_cohort(groups))
         if len(distinct) < len(groups):
@@ -63,12 +66,12 @@ class ChainOfThought(LearnedMethod):
             "model_type": "cotsrf-style",
             "ngrams": len(extractor.keys),
             "nuisance_directions": extractor.noise.shape[1],
-            "characters_read": window,
+            "characters_read": view.window,
             "cohort": distinct,
         }
-        corpus = whole.corpus(window)
+        corpus = whole.corpus(view)
         is_public, names = corpus.on(public.prompts), list(public.benign)
-        calibration = calibrate(extractor, corpus, distinct, is_public, window, names, rng)
+        calibration = calibrate(extractor, corpus, distinct, is_public, view.window, names, rng)
         return Extractor(config, extractor.tensors()), calibration
 
     def weaknesses(self, extractor: Extractor, calibration: Calibration, benign: int) -> list[str]:
@@ -111,6 +114,10 @@ class ChainOfThought(LearnedMethod):
 
     def looks(self, most: int) -> list[int]:
         return looks(most, FEWEST_QUESTIONS)
+
+    def settles(self, verdict: Verdict) -> bool:
+        is_early = verdict.relation == "related" and verdict.queries < _QUERIES_FOR_RELATION
+        return verdict.settled and not is_early
 
     def objection(self, fingerprint: Fingerprint, prompts: Sequence[str]) -> str | None:
         if of_another_kind(fingerprint.references.prompts, prompts):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from ...fingerprint import References
 from ...records import Reply
 from ...text.ngrams import Ngrams, averager, content_ngrams, style_ngrams
 from ...text.passages import Channel, Passages, numbered
+from ...text.views import View
 
 SOURCE = 0
 # Wording that a suspect repeats this often is a wrapper's, unless the source uses it too. The first
@@ -96,13 +97,14 @@ class ReferenceReader:
     ) -> None:
         self._channel, self._wrapped = channel, passages
         self._model, self._temperature = model, temperature
+        models = range(model.max() + 1)
+        sides = [passages.rows(model == side) for side in models]
         # One side's boilerplate is taken from all, or having it would be a difference.
-        self._boilerplate = np.concatenate(
-            [passages.rows(model == side).repeated() for side in {SOURCE, *model.tolist()}]
-        )
+        self._boilerplate = np.concatenate([side.boilerplate() for side in sides])
         self._passages = passages.without(self._boilerplate)
-        self._own_wording = passages.rows(self._model == SOURCE).repeated(_SOURCE_USES)
-        self.source = self._passages.rows(self._model == SOURCE)
+        self.source, *self._panel = (self._passages.rows(model == side) for side in models)
+        self._own_wording = cache(partial(_own_wording, (sides[SOURCE], self.source)))
+        self.source_temperature = temperature[model == SOURCE]
         self._numbers, _ = numbered(passages.prompts)
 
     @classmethod
@@ -120,9 +122,14 @@ class ReferenceReader:
             self._channel, self._wrapped.rows(kept), self._model[kept], self._temperature[kept]
         )
 
-    def corpus(self, window: int) -> Corpus:
+    def view(self, groups: Sequence[Sequence[int]], *suspect: Passages) -> View:
+        """What the source, the benign models in `groups` and any suspect have in common."""
+        cohort = [side for n, side in enumerate(self._panel, 1) if any(n in g for g in groups)]
+        return View.common([self.source, *suspect], cohort)
+
+    def corpus(self, view: View) -> Corpus:
         kept = self._passages.has_text
-        passages = self._passages.rows(kept).first(window)
+        passages = view(self._passages.rows(kept))
         return Corpus(
             style_ngrams(passages),
             content_ngrams(passages),
@@ -134,14 +141,18 @@ class ReferenceReader:
 
     def unwrapped(self, replies: Sequence[Reply]) -> Passages:
         passages = Passages.of(replies, self._channel)
-        foreign = np.setdiff1d(passages.repeated(_SUSPECT_REPEATS), self._own_wording)
-        return passages.without(np.concatenate([self._boilerplate, foreign]))
+        # Commonest first, or a greeting would take the model's favourite opening with it.
+        own = self._own_wording(View.common([self.source, passages]).punctuated)
+        passages = passages.without(
+            np.r_[np.setdiff1d(passages.repeated(), own), self._boilerplate]
+        )
+        return passages.without(np.setdiff1d(passages.repeated(_SUSPECT_REPEATS), own))
 
-    def sample(self, passages: Passages, window: int) -> Corpus:
+    def sample(self, passages: Passages, view: View) -> Corpus:
         """A suspect's passages, with fresh questions numbered after the enrolled ones."""
         numbers = dict(self._numbers)
         own = np.array([numbers.setdefault(prompt, len(numbers)) for prompt in passages.prompts])
-        passages, count = passages.first(window), len(passages)
+        passages, count = view(passages), len(passages)
         return Corpus(
             style_ngrams(passages),
             content_ngrams(passages, own),
@@ -150,3 +161,9 @@ class ReferenceReader:
             np.full(count, np.nan),
             tuple(numbers),
         )
+
+
+def _own_wording(source: Sequence[Passages], punctuated: bool) -> np.ndarray:
+    """The source's stock phrases, with its boilerplate and without."""
+    sides = source if punctuated else [replace(side, tokens=side.tokens.words) for side in source]
+    return np.unique(np.hstack([side.repeated(_SOURCE_USES) for side in sides]))

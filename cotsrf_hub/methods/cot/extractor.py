@@ -9,6 +9,8 @@ from scipy import sparse
 from ...errors import FingerprintError
 from ...text.ngrams import Ngrams, gram, row_dots, unit_rows, weighted_columns
 
+_LARGEST = 1e4  # far above any trained value, and far below an overflow
+
 
 @dataclass(frozen=True)
 class Features:
@@ -66,8 +68,7 @@ class StyleExtractor:
             (keys.ndim, weights.ndim, noise.ndim, keys.dtype) == (1, 1, 2, np.int64)
             and 0 < len(keys) == len(weights) == len(noise)
             and (keys[1:] > keys[:-1]).all()
-            and np.isfinite(weights).all()
-            and np.isfinite(noise).all()
+            and all((abs(values) < _LARGEST).all() for values in (weights, noise))
         ):
             raise FingerprintError("This fingerprint is corrupt: its tensors are no cot extractor.")
         return cls(keys, weights.astype(np.float32), noise.astype(np.float32))

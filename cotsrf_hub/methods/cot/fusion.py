@@ -15,10 +15,12 @@ import numpy as np
 
 from ...stats import Estimate, jackknife_error
 from ...verdict import Outcome
-from .features import FeatureTable
+from .features import CHANCE_OVERLAP, FeatureTable
 
 WEIGHTS_FILE = Path(__file__).with_name("fusion.json")
 _USUAL_ALPHA = 0.05
+_FAR = -0.3  # in style nearness; beside a distant cohort, even strangers lie towards the source
+_RECOGNISABLE = 0.45  # of the way from the cohort's centre to the source
 Weights = dict[str, float]  # by feature, with an "intercept"
 
 
@@ -47,17 +49,37 @@ class Fusion:
         if sure > self.match_above and low > self.no_match_below:
             return Outcome.INCONCLUSIVE if self.may_be_benign(table, alpha) else Outcome.MATCH
         if score.value < self.no_match_below and high < self.match_above:
-            return Outcome.NO_MATCH
+            return Outcome.INCONCLUSIVE if may_be_related(table) else Outcome.NO_MATCH
         return Outcome.INCONCLUSIVE
+
+    def is_futile(self, table: FeatureTable, alpha: float) -> bool:
+        """Whether no number of such replies would reach a match."""
+        return self.score(table | {"replies": 0}).bounds(alpha)[1] < self.match_above
 
     def may_be_benign(self, table: FeatureTable, alpha: float) -> bool:
         """Whether the suspect is too like a benign model to accuse, whatever its score."""
         if "cohort" not in table:
             return False
-        lead = _estimate(np.ravel(table["style lead"]))
-        if self.has_lookalike:
-            return lead.bounds(alpha)[0] <= 0
-        return lead.value < 0 and np.ravel(table.get("content", -1))[0] < 0
+
+        def leads(name: str, level: float = 0.5) -> bool:
+            return name in table and _estimate(np.ravel(table[name])).bounds(level)[0] > 0
+
+        if not self.has_lookalike:
+            return not (leads("style lead") or leads("content"))
+        by_content = leads("content", alpha) and leads("unexplained content")
+        return not (leads("style lead", alpha) or (by_content and leads("style lead")))
+
+
+def may_be_related(table: FeatureTable) -> bool:
+    """Whether the suspect is too like the source to clear.
+
+    A thin cohort lowers every score, as it is poor ground for a match. It is no ground for the
+    opposite. With none at all, nothing shows whether shared wording is a fine-tune's or anyone's.
+    """
+    if "cohort" in table:
+        shares = [np.ravel(table[name])[0] for name in ("style", "content share") if name in table]
+        return np.mean(shares) > _RECOGNISABLE and np.ravel(table["style nearness"])[0] > _FAR
+    return bool(np.ravel(table.get("overlap", 0))[0] > CHANCE_OVERLAP)
 
 
 @cache

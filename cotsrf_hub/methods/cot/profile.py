@@ -23,6 +23,7 @@ class Measurements:
 
     overlaps: np.ndarray  # content, with each model; NaN where the question was not enrolled
     weights: np.ndarray  # of those overlaps, by how much they tell
+    own_overlaps: np.ndarray  # between the source's own samples
     products: np.ndarray  # style, with each model and then the source's cool and hot samples
     gram: np.ndarray  # style, with the suspect's other replies; the diagonal is zero
     # The same among the references.
@@ -39,7 +40,8 @@ class Measurements:
         return self.overlaps.shape[1] - 1
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        chosen = {name: getattr(self, name)[rows] for name in ("overlaps", "weights", "products")}
+        by_question = "overlaps", "weights", "own_overlaps", "products"
+        chosen = {name: getattr(self, name)[rows] for name in by_question}
         return replace(self, gram=self.gram[np.ix_(rows, rows)], **chosen)
 
 
@@ -54,18 +56,18 @@ class Profile:
         known = np.isfinite(between).sum(0)
         # A level that rests on few questions is unknown.
         self._overlaps = np.nansum(between, 0) / np.where(4 * known > enrolled, known, np.nan)
+        # Few samples show a question's own level only roughly, so it is shrunk to the usual one.
+        usual = np.nan_to_num(self._overlaps[SOURCE, SOURCE], nan=_USUAL_OWN_OVERLAP)
+        self._own_overlaps = (usual + np.nan_to_num(between[:, SOURCE, SOURCE], nan=usual)) / 2
 
     @cached_property
     def worth(self) -> np.ndarray:
         """For each question, how far a copy's content is expected to stand above the cohort's."""
         between = self.content.between[:, SOURCE]
-        usual = np.nan_to_num(self._overlaps[SOURCE, SOURCE], nan=_USUAL_OWN_OVERLAP)
-        # Few samples show a question's own level only roughly.
-        own = (usual + np.nan_to_num(between[:, SOURCE], nan=usual)) / 2
         nearest = np.fmax.reduce(between[:, 1:], axis=1, initial=np.log(FLOOR))
         rows = self.corpus.model == SOURCE
         average = averager(self.corpus.question[rows], len(between))
-        return np.exp(own - nearest) * (average @ _precision(self.corpus)[rows])
+        return np.exp(self._own_overlaps - nearest) * (average @ _precision(self.corpus)[rows])
 
     def measure(self, sample: Corpus) -> Measurements:
         """Several replies to one question count as one."""
@@ -77,6 +79,7 @@ class Profile:
         return Measurements(
             average @ self.content.overlaps(sample),
             (average @ _precision(sample)) * np.sqrt(self.worth.take(questions, mode="clip")),
+            self._own_overlaps.take(questions, mode="clip"),
             self.style.products(features, questions),
             gram,
             self._overlaps,

@@ -11,8 +11,9 @@ from ...divergence import kl_divergence
 from ...errors import FingerprintError
 from ...fingerprint import Fingerprint
 from ...records import Reply
-from ...text.passages import CHANNELS, Channel, Passages, common_channel, common_window, text_of
+from ...text.passages import CHANNELS, Channel, Passages, common_channel, text_of
 from ...text.screening import Screened
+from ...text.views import View
 from ...verdict import Finding, Outcome
 from . import wording
 from .corpus import SOURCE, Corpus, ReferenceReader
@@ -45,13 +46,15 @@ class Scorer:
     def worth(self) -> dict[str, float]:
         """How telling each enrolled question is."""
         channel = common_channel(self._references.source) or CHANNELS[0]
-        profile = self._profile(channel, common_window(self._reader(channel).source))
+        profile = self._profile(channel, self._reader(channel).view(self._groups))
         return dict(zip(profile.corpus.prompts, profile.worth.tolist(), strict=True))
 
     def finding(self, replies: Sequence[Reply], fusion: Fusion, alpha: float) -> Finding:
         if (channel := common_channel(self._references.source, replies)) is None:
             reason, advice = wording.NO_COMMON_CHANNEL[common_channel(replies) != "response"]
             return Finding(reason=reason, advice=advice, hopeless=True)
+        spelt = self._references.as_enrolled(reply.prompt for reply in replies)
+        replies = [replace(r, prompt=spelt[r.prompt]) if r.prompt in spelt else r for r in replies]
         reader, chosen = self._reader(channel), self._even_sample(replies)
         passages = reader.unwrapped(chosen)
         absent = wording.NO_ANSWER if channel == "response" else wording.NO_THINKING
@@ -87,29 +90,35 @@ class Scorer:
         self, passages: Passages, channel: Channel, fusion: Fusion, alpha: float
     ) -> Finding:
         reader = self._reader(channel)
-        window = common_window(reader.source, passages)
-        profile, sample = self._profile(channel, window), reader.sample(passages, window)
+        view = reader.view(self._groups, passages)
+        profile, sample = self._profile(channel, view), reader.sample(passages, view)
         finding = _finding(profile, sample, fusion, alpha)
         if finding.outcome == Outcome.NO_MATCH:
             return finding
-        replays, verbatim = self._replay_check(channel, window).check(sample)
-        if not replays:
-            return replace(finding, reason=finding.reason + wording.VERBATIM * verbatim)
-        others = sample.rows(~sample.on(self._public))
-        if len(np.unique(others.question)) < FEWEST_QUESTIONS:
-            return Finding(reason=wording.REPLAY, advice=wording.REPLAY_ADVICE)
-        finding = _finding(profile, others, fusion, alpha)
-        return replace(finding, reason=finding.reason + wording.AFTER_REPLAY)
+        replayed = self._replay_check(channel, view).check(view(passages))
+        if replayed.is_certain or (finding.outcome == Outcome.MATCH and replayed.copied.any()):
+            others = sample.rows(~np.isin(sample.question, sample.question[replayed.copied]))
+            if len(np.unique(others.question)) >= FEWEST_QUESTIONS:
+                rest = _finding(profile, others, fusion, alpha)
+                # A repetitive source leaves few other replies, and those its least typical.
+                tells = 2 * len(others.model) > len(sample.model) or rest.score < 0
+                if replayed.is_certain or (tells and rest.outcome != Outcome.MATCH):
+                    return replace(rest, reason=rest.reason + wording.AFTER_REPLAY)
+            elif replayed.is_certain:
+                return Finding(reason=wording.REPLAY, advice=wording.REPLAY_ADVICE)
+        return replace(finding, reason=finding.reason + wording.VERBATIM * replayed.is_verbatim)
 
-    def _build_profile(self, channel: Channel, window: int) -> Profile:
-        corpus = self._reader(channel).corpus(window).with_cohort(self._groups)
+    def _build_profile(self, channel: Channel, view: View) -> Profile:
+        corpus = self._reader(channel).corpus(view).with_cohort(self._groups)
         if len(np.unique(corpus.question[corpus.model == SOURCE])) < FEWEST_ENROLLED:
             raise FingerprintError("This fingerprint holds too few replies of its source.")
-        return Profile(self._extractor, corpus, window)
+        return Profile(self._extractor, corpus, view.window)
 
-    def _build_replay_check(self, channel: Channel, window: int) -> ReplayCheck:
-        corpus = self._profile(channel, window).corpus
-        return ReplayCheck(corpus.rows((corpus.model == SOURCE) & corpus.on(self._public)))
+    def _build_replay_check(self, channel: Channel, view: View) -> ReplayCheck:
+        reader = self._reader(channel)
+        source = reader.source
+        kept = source.has_text & [source.prompts[n] in self._public for n in source.question]
+        return ReplayCheck(view(source.rows(kept)), reader.source_temperature[kept])
 
 
 def _finding(profile: Profile, sample: Corpus, fusion: Fusion, alpha: float) -> Finding:
@@ -118,7 +127,7 @@ def _finding(profile: Profile, sample: Corpus, fusion: Fusion, alpha: float) -> 
     score = fusion.score(table)
     outcome, interval = fusion.outcome(score, table, alpha), score.bounds(alpha)
     relation = fusion.relation(table) if outcome == Outcome.MATCH else None
-    is_futile = interval[1] < fusion.match_above and len(found) >= _FUTILITY_FROM
+    is_futile = len(found) >= _FUTILITY_FROM and fusion.is_futile(table, alpha)
     is_nearer = score.value > fusion.match_above and fusion.may_be_benign(table, alpha)
     reason = wording.reason(outcome, relation, is_futile, is_nearer)
     if not found.cohort and outcome != Outcome.MATCH:

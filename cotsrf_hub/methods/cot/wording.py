@@ -22,7 +22,7 @@ REPLAY = (
 )
 REPLAY_ADVICE = "Ask it questions that were never published: the owner's reserve, or fresh ones."
 AFTER_REPLAY = (
-    " It repeated the published reference replies, so only its replies to other questions count."
+    " It repeated published reference replies, so only its replies to other questions count."
 )
 VERBATIM = (
     " Its replies are the published references word for word. The source may well repeat itself, "

@@ -7,7 +7,7 @@ from ...errors import InputError
 from ...fingerprint import Fingerprint
 from ...journal import digest
 from ...stats import FIRST_LOOK
-from ...verdict import Finding, Outcome
+from ...verdict import Outcome, Verdict
 from ..base import Method
 from .conclusion import ALPHA
 from .keys import key_of
@@ -55,6 +55,6 @@ class KeyedMethod(Method):
         doubling = (self.first_look * 2**step for step in range(most.bit_length()))
         return [*(size for size in doubling if size < most), most]
 
-    def settles(self, finding: Finding) -> bool:
+    def settles(self, verdict: Verdict) -> bool:
         """A mark that has not shown yet may show in the next round."""
-        return finding.hopeless or finding.outcome == Outcome.MATCH
+        return verdict.hopeless or verdict.outcome == Outcome.MATCH
