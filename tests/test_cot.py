@@ -43,7 +43,7 @@ def babbler(seed):
 def wordy(style, seed=0):
     """Without a cohort, it takes long replies to show even a close copy."""
     write = Writer(style, seed=seed)
-    return lambda prompt: f"{write(prompt)}\n{write(prompt)}\n{write(prompt)}"
+    return lambda prompt: "\n".join(write(prompt) for _ in range(7))
 
 
 def test_a_model_that_cannot_answer_is_left_out_of_the_cohort():

@@ -20,7 +20,7 @@ from .features import CHANCE_OVERLAP, FeatureTable
 WEIGHTS_FILE = Path(__file__).with_name("fusion.json")
 _USUAL_ALPHA = 0.05
 _FAR = -0.3  # in style nearness; beside a distant cohort, even strangers lie towards the source
-_RECOGNISABLE = 0.45  # of the way from the cohort's centre to the source
+_RECOGNISABLE = 1 / 3  # of the way from the cohort's centre to the source
 Weights = dict[str, float]  # by feature, with an "intercept"
 
 
