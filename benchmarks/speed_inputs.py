@@ -13,7 +13,7 @@ from cotsrf_hub.methods.cot import ChainOfThought
 
 SAMPLING = ChainOfThought.sampling
 _BENIGN = 3
-_QUOTING = 0.03  # the chance, at each word, of a few words from the question
+_QUOTING = 0.1  # the chance, at each word, of a few words from the question
 
 
 class Imitator:
@@ -35,7 +35,7 @@ class Imitator:
             words.append(word := dice.choice(self._after[word]))
             if dice.random() < _QUOTING:
                 start = dice.randrange(len(asked))
-                words += asked[start : start + 4]
+                words += asked[start : start + 4][::-1]  # wording to share, and no echo
         return " ".join(words)
 
 
@@ -61,9 +61,13 @@ class Inputs:
     @cached_property
     def fingerprint(self) -> Path:
         """Of the default size."""
-        (source, *benign), folder = self.enrolment(SAMPLING.questions), self.path()
+        (source, *benign), folder = self._enrolment(self._enrolled), self.path()
         ch.enroll(source, benign, out=folder)
         return folder
+
+    @cached_property
+    def _enrolled(self) -> list[str]:
+        return self.prompts(SAMPLING.questions)
 
     def seed(self) -> int:
         return self._dice.getrandbits(63)
@@ -75,12 +79,15 @@ class Inputs:
         return ch.with_cot_prompt(ch.generate_questions(size, self.seed()))
 
     def log(self, size: int) -> Path:
-        """The source's replies to new questions."""
-        return self.recording(self.models[0], self.prompts(size))
+        """The source's new replies, to the enrolled questions and then to fresh ones."""
+        return self.recording(self.models[0], (self._enrolled + self.prompts(size))[:size])
 
     def enrolment(self, questions: int) -> list[Path]:
         """Each model's recording, sampled as `enroll` would: ten replies a question in all."""
-        prompts, (source, *benign) = self.prompts(questions), self.models
+        return self._enrolment(self.prompts(questions))
+
+    def _enrolment(self, prompts: list[str]) -> list[Path]:
+        source, *benign = self.models
         return [
             self.recording(source, prompts, SAMPLING.source_temperatures),
             *(self.recording(model, prompts, SAMPLING.benign_temperatures) for model in benign),
