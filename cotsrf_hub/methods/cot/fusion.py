@@ -44,8 +44,7 @@ class Fusion:
     def outcome(self, score: Estimate, table: FeatureTable, alpha: float) -> Outcome:
         """Each outcome needs the score past its own line, and the interval clear of the other."""
         low, high = score.bounds(alpha)
-        # Several looks give noise several chances, so a smaller alpha raises the line a little.
-        sure = score.bounds(min(0.5 * math.sqrt(alpha / _USUAL_ALPHA), 0.5))[0]
+        sure = score.bounds(_even_odds(alpha))[0]
         if sure > self.match_above and low > self.no_match_below:
             return Outcome.INCONCLUSIVE if self.may_be_benign(table, alpha) else Outcome.MATCH
         if score.value < self.no_match_below and high < self.match_above:
@@ -64,10 +63,11 @@ class Fusion:
         def leads(name: str, level: float = 0.5) -> bool:
             return name in table and _estimate(np.ravel(table[name])).bounds(level)[0] > 0
 
-        if not self.has_lookalike:
+        if not self.has_lookalike or leads("style apart", alpha):
             return not (leads("style lead") or leads("content"))
+        # It may be the lookalike itself, which can be nearer the source than its own other samples.
         by_content = leads("content", alpha) and leads("unexplained content")
-        return not (leads("style lead", alpha) or (by_content and leads("style lead")))
+        return not leads("style lead", _even_odds(alpha) if by_content else alpha)
 
 
 def may_be_related(table: FeatureTable) -> bool:
@@ -102,6 +102,11 @@ def relation_setting(table: FeatureTable) -> str:
 def linear(weights: Weights, table: FeatureTable) -> np.ndarray:
     inputs = table | {"intercept": 1.0}
     return np.asarray(sum(weight * inputs[name] for name, weight in weights.items()))
+
+
+def _even_odds(alpha: float) -> float:
+    """The level at which a bound is the estimate, or a little less if noise has several looks."""
+    return min(0.5 * math.sqrt(alpha / _USUAL_ALPHA), 0.5)
 
 
 def _estimate(values: np.ndarray) -> Estimate:
