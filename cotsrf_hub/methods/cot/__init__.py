@@ -134,7 +134,10 @@ class ChainOfThought(LearnedMethod):
             fusion,
             match_above=max(fusion.match_above, lines.match_above),
             no_match_below=min(fusion.no_match_below, lines.no_match_below),
-            has_lookalike=lines.nearest_benign > fusion.match_above,
+            has_lookalike=any(
+                sum(scores) > len(scores) * fusion.match_above
+                for scores in lines.benign_scores.values()
+            ),
         )
         return _scorer(fingerprint).finding(replies, fusion, alpha)
 

@@ -66,7 +66,6 @@ def _style(found: Measurements) -> FeatureTable:
         "style margin": table["style nearness"] - nearness(distances[:, cohort]),
         # Linear in the replies, so less noisy than the margin, and never cut off at 0.
         "style lead": (distances[:, cohort].min(1) - distances[:, own].min(1)) / found.spread,
-        "style apart": distances[:, cohort].min(1) / found.spread,  # 0 for a model of the cohort
         "cohort nearness": cohort_nearness,
         "cohort shortfall": min(cohort_nearness - _NEAR_COHORT, 0),
     }

@@ -63,7 +63,7 @@ class Fusion:
         def leads(name: str, level: float = 0.5) -> bool:
             return name in table and _estimate(np.ravel(table[name])).bounds(level)[0] > 0
 
-        if not self.has_lookalike or leads("style apart", alpha):
+        if not self.has_lookalike:
             return not (leads("style lead") or leads("content"))
         # It may be the lookalike itself, which can be nearer the source than its own other samples.
         by_content = leads("content", alpha) and leads("unexplained content")
