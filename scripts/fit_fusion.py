@@ -38,7 +38,7 @@ TERMS = {
         "same": ["content", "content share", "style", "cohort", "cohort shortfall", "replies"],
         "related": ["unexplained content", "cohort", "replies"],
     },
-    "style": {"same": ["style", "style margin", "cohort nearness", "cohort", "length", "replies"]},
+    "style": {"same": ["style", "style margin", "cohort shortfall", "cohort", "length", "replies"]},
     "no cohort": {"same": ["style nearness", "length", "replies"]},
 }
 RELATION = {
@@ -58,7 +58,7 @@ SHARES = {"same": 0.6, "related": 0.4}  # of suspects that come from the source
 PRIOR = 0.01  # that a suspect does; the fit is best where the match line lies
 PENALTY = 2e-4
 BUDGETS = (5, 10, 25, 50)
-FALSE_MATCH = 0.005  # the most that is allowed on any suite
+FALSE_MATCH = 0.0045  # the most that is allowed on any suite
 FALSE_SAME = 0.015  # the most siblings and students of any suite that may be called the same
 ALPHA = 0.05
 FOLDS = 6
