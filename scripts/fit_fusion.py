@@ -38,7 +38,7 @@ TERMS = {
         "same": ["content", "content share", "style", "cohort", "cohort shortfall", "replies"],
         "related": ["unexplained content", "cohort", "replies"],
     },
-    "style": {"same": ["style", "style margin", "cohort shortfall", "cohort", "length", "replies"]},
+    "style": {"same": ["style", "style margin", "cohort nearness", "cohort", "length", "replies"]},
     "no cohort": {"same": ["style nearness", "length", "replies"]},
 }
 RELATION = {
@@ -58,7 +58,8 @@ SHARES = {"same": 0.6, "related": 0.4}  # of suspects that come from the source
 PRIOR = 0.01  # that a suspect does; the fit is best where the match line lies
 PENALTY = 2e-4
 BUDGETS = (5, 10, 25, 50)
-FALSE_MATCH = 0.0045  # the most that is allowed on any suite
+# The most that is allowed on any suite. Style alone meets more lookalikes on unseen questions.
+FALSE_MATCH = {"content and style": 0.0045, "style": 0.004, "no cohort": 0.004}
 FALSE_SAME = 0.015  # the most siblings and students of any suite that may be called the same
 ALPHA = 0.05
 FOLDS = 6
@@ -219,15 +220,15 @@ def with_outcomes(rows: pd.DataFrame, scale: float | pd.Series) -> pd.DataFrame:
     return rows.assign(match=match, no_match=no_match, same=rows.same & match)
 
 
-def largest_scale(rows: pd.DataFrame) -> float:
-    """That keeps to FALSE_MATCH on each suite as recorded, and on the stand-ins together."""
+def largest_scale(rows: pd.DataFrame, limit: float) -> float:
+    """That keeps to `limit` on each suite as recorded, and on the stand-ins together."""
     rows = rows[(rows.kind == "unrelated") & rows.usual]
-    recorded = rows.recorded.map(rows.recorded.value_counts()) * FALSE_MATCH >= 2
+    recorded = rows.recorded.map(rows.recorded.value_counts()) * limit >= 2
     groups = rows.recorded.where(recorded, "")  # too few trials can show no such rate
     return next(
         scale / 100
         for scale in range(100, 0, -1)
-        if with_outcomes(rows, scale / 100).match.groupby(groups).mean().max() <= FALSE_MATCH
+        if with_outcomes(rows, scale / 100).match.groupby(groups).mean().max() <= limit
     )
 
 
@@ -250,7 +251,9 @@ def main() -> None:
     arguments = parser.parse_args()
     trials = draw_trials(load_pairs(arguments.suites, arguments.cache))
     held_out = cross_validate(trials)
-    scales = {name: largest_scale(group) for name, group in held_out.groupby("setting")}
+    scales = {
+        name: largest_scale(group, FALSE_MATCH[name]) for name, group in held_out.groupby("setting")
+    }
     report(with_outcomes(held_out, held_out.setting.map(scales)))
     fusion = replace(fit(trials.rows), scales=scales)
     WEIGHTS_FILE.write_text(

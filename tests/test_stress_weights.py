@@ -53,7 +53,7 @@ def source(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def fingerprint(source, tmp_path_factory):
-    benign = [save_model(tmp_path_factory.mktemp("benign"), seed=seed) for seed in (1, 2)]
+    benign = [save_model(tmp_path_factory.mktemp("benign"), seed=seed) for seed in range(1, 5)]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COTSRF_CACHE", str(tmp_path_factory.mktemp("cache")))
         return ch.enroll(

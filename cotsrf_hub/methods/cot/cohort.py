@@ -15,7 +15,7 @@ from .extractor import StyleExtractor
 from .style import Style
 
 # Recorded chat models are above 0.07 and 2.6. Small base models are below 0.035 and 1.7.
-LEAST_OVERLAP, LEAST_TOPICALITY = 0.05, 2.0
+LEAST_OVERLAP, LEAST_TOPICALITY = 0.04, 2.0
 _FEWEST_QUESTIONS = 4
 _LEAST_DISTANCE = 0.05
 

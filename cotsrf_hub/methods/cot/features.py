@@ -24,7 +24,7 @@ _MUCH_HOTTER = -0.15  # than the source's samples, going by the overlap with the
 _OWN_MARGIN = (0.15, 1.0)  # is held within these, and taken as the latter if unknown
 _MOST_SHARE = 1.2
 _LEAST_DISTANCE = 0.3  # added before the logarithm
-_NEAR_COHORT = 0.2  # to the source; a nearer one earns no more, as lookalikes then abound
+_NEAR_COHORT = 0.2  # as near to the source as a well-chosen one is
 _LEAST_SPREAD = 0.8  # noise in a near-zero norm must not make a bland suspect look like the source
 
 
@@ -66,6 +66,7 @@ def _style(found: Measurements) -> FeatureTable:
         "style margin": table["style nearness"] - nearness(distances[:, cohort]),
         # Linear in the replies, so less noisy than the margin, and never cut off at 0.
         "style lead": (distances[:, cohort].min(1) - distances[:, own].min(1)) / found.spread,
+        "cohort nearness": cohort_nearness,
         "cohort shortfall": min(cohort_nearness - _NEAR_COHORT, 0),
     }
 

@@ -19,6 +19,7 @@ from .features import CHANCE_OVERLAP, FeatureTable
 
 WEIGHTS_FILE = Path(__file__).with_name("fusion.json")
 _USUAL_ALPHA = 0.05
+_NEAREST = 0.5  # few trials had a nearer cohort, and beside one lookalikes abound
 _FAR = -0.3  # in style nearness; beside a distant cohort, even strangers lie towards the source
 _RECOGNISABLE = 1 / 3  # of the way from the cohort's centre to the source
 Weights = dict[str, float]  # by feature, with an "intercept"
@@ -34,6 +35,7 @@ class Fusion:
     has_lookalike: bool = False  # whether a benign model of the cohort could pass for the source
 
     def score(self, table: FeatureTable) -> Estimate:
+        table = table | {"cohort nearness": np.minimum(table.get("cohort nearness", 0), _NEAREST)}
         terms = [linear(weights, table) for weights in self.terms[setting(table)]]
         values = np.logaddexp.reduce(terms) * self.scales[setting(table)] / math.log(10)
         return _estimate(values)
