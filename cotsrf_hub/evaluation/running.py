@@ -153,7 +153,8 @@ def _verdict(
     if isinstance(reference, list):
         return compare(reference, suspect, **options)
     # Reserve questions that one live trial spent would be asked last in the next.
-    return verify(replace(reference, spent=set()), suspect, questions=questions, **options)
+    reference.spent = set()
+    return verify(reference, suspect, questions=questions, **options)
 
 
 @contextmanager
