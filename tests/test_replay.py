@@ -129,3 +129,12 @@ def test_a_copy_that_repeats_a_reference_or_two_still_matches(fp):
     asked = fp.public.prompts[:25]
     rows = recording(replayer(fp, None), asked[:2]) + recording(Writer("source", seed=1), asked[2:])
     assert ch.verify(fp, rows).outcome == "match"
+
+
+@pytest.mark.parametrize("count", [3, 4])
+def test_half_a_short_recording_replayed_accuses_nobody(fp, count):
+    asked = fp.public.prompts[: 2 * count]
+    for number in range(6):
+        others = recording(Writer(f"stranger-{number}"), asked[count:])
+        rows = recording(replayer(fp, None), asked[:count]) + others
+        assert ch.verify(fp, rows).outcome != "match"

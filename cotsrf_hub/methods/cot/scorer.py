@@ -106,6 +106,8 @@ class Scorer:
                     return replace(rest, reason=rest.reason + wording.AFTER_REPLAY)
             elif replayed.is_certain:
                 return Finding(reason=wording.REPLAY, advice=wording.REPLAY_ADVICE)
+            elif 2 * len(others.model) >= len(sample.model):  # too few to check the match with
+                return Finding(reason=wording.TOO_FEW_OTHERS)
         return replace(finding, reason=finding.reason + wording.VERBATIM * replayed.is_verbatim)
 
     def _build_profile(self, channel: Channel, view: View) -> Profile:

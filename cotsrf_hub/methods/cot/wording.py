@@ -21,6 +21,9 @@ REPLAY = (
     "does. Anyone can serve those, so they show nothing about the model."
 )
 REPLAY_ADVICE = "Ask it questions that were never published: the owner's reserve, or fresh ones."
+TOO_FEW_OTHERS = (
+    "Some replies repeat the published reference replies, and too few others are left to judge by."
+)
 AFTER_REPLAY = (
     " It repeated published reference replies, so only its replies to other questions count."
 )
